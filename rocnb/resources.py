@@ -1,0 +1,60 @@
+"""The notebooks and example data that are installed with the package."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rocnb.errors import require_choice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# What a notebook analyses when it is given an example and no outcome.
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "wdbc": {
+        "outcome": "diagnosis",
+        "positive": "M",
+        "markers": ["mean_radius", "mean_texture", "mean_smoothness", "mean_concavity"],
+    },
+    "nhanes_diabetes": {"outcome": "diabetes", "markers": ["hba1c", "waist", "bmi", "hdl"]},
+    "search_hits": {},
+}
+
+
+def bundled(folder: str) -> Path:
+    """Return ``notebooks`` or ``data``: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def is_example(source: Any) -> bool:
+    """Tell whether ``source`` names an example rather than a file."""
+    return isinstance(source, str) and source in EXAMPLES and not Path(source).is_file()
+
+
+def example_path(name: str) -> Path:
+    """Return an example's CSV file."""
+    require_choice("The data set's name", name, EXAMPLES)
+    return bundled("data") / f"{name}.csv"
+
+
+def load_dataset(name: str) -> "pd.DataFrame":
+    """Load an example data set.
+
+    Parameters
+    ----------
+    name : {"wdbc", "nhanes_diabetes", "search_hits"}
+        Breast cytology, adults of NHANES 2017-2018, or simulated hit lists.
+
+    Returns
+    -------
+    pandas.DataFrame
+
+    Examples
+    --------
+    >>> import rocnb
+    >>> rocnb.load_dataset("wdbc").shape
+    (569, 31)
+    """
+    from rocnb.files.table import read_table
+
+    return read_table(example_path(name))
