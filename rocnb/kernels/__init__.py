@@ -1,0 +1,1 @@
+"""Compiled loops. They know only arrays, release the GIL, and check nothing."""

@@ -1,0 +1,131 @@
+"""Rank a marker into the vertices of its ROC curve.
+
+Vertex ``j`` holds the numbers of cases (``tp``) and controls (``fp``) among the ``j`` highest
+distinct values. Vertex 0 calls nobody positive, and the last one everybody.
+"""
+
+import itertools
+
+import numpy as np
+
+from rocnb.kernels.runtime import in_threads, inner, kernel, read_only, thread_count
+from rocnb.kernels.sorting import sort, workspace
+
+_ROWS_PER_THREAD = 50_000
+_MOST_THREADS = 8  # each thread scans every row, so more would gain little
+
+
+def ranking_space(size: int) -> tuple:
+    """Return the arrays that `rank_into` fills and works in, for up to ``size`` rows."""
+    return np.empty(size + 2), np.empty((2, size + 1), np.uint32), workspace(size + 1)
+
+
+@inner
+def doubled_area(tp: np.ndarray, fp: np.ndarray) -> int:
+    """Return twice the number of case-control pairs that the case wins; a tie is half a win."""
+    total = 0
+    next_tp, next_fp = tp[1:], fp[1:]
+    for j in range(next_tp.size):
+        total += (np.int64(next_fp[j]) - np.int64(fp[j])) * (np.int64(next_tp[j]) + np.int64(tp[j]))
+    return total
+
+
+@kernel
+def rank_into(
+    marker: np.ndarray, is_case: np.ndarray, above: float, up_to: float, space: tuple
+) -> tuple[int, int, int, int]:
+    """Rank the rows with ``above < marker <= up_to``; NaN for ``above`` means no lower end.
+
+    Returns the numbers of distinct values, cases, controls and doubled wins. The vertices are
+    left in ``space[1]`` and the distinct values, descending, in ``space[2][0]`` from index 1.
+    """
+    groups, vertices, scratch = space
+    # Controls fill the buffer from the front and cases from the back, without a branch.
+    front, back = np.uint64(0), np.uint64(marker.size + 1)
+    for i in range(marker.size):
+        value = 0.0 - marker[i]  # sorts descending, and turns -0.0 into 0.0
+        wanted = (marker[i] <= up_to) & (not marker[i] <= above)
+        groups[front] = groups[back] = value
+        front += np.uint64(wanted & (not is_case[i]))
+        back -= np.uint64(wanted & is_case[i])
+    controls, cases = groups[: np.int64(front)], groups[np.int64(back) + 1 : marker.size + 2]
+    sort(controls, scratch)
+    sort(cases, scratch)
+
+    values, tp, fp = scratch[0], vertices[0], vertices[1]
+    tp[0] = fp[0] = 0
+    n1, n0 = np.uint64(cases.size), np.uint64(controls.size)
+    a, b, level, previous = np.uint64(0), np.uint64(0), np.uint64(0), np.nan
+    while a < n1 or b < n0:
+        if a < n1 and b < n0:
+            value = min(cases[a], controls[b])
+            step_a, step_b = cases[a] <= controls[b], controls[b] <= cases[a]
+        else:
+            step_a, step_b = a < n1, b < n0
+            value = cases[a] if step_a else controls[b]
+        a += np.uint64(step_a)
+        b += np.uint64(step_b)
+        level += np.uint64(value != previous)
+        values[level], tp[level], fp[level] = 0.0 - value, a, b
+        previous = value
+    size = np.int64(level)
+    return size, cases.size, controls.size, doubled_area(tp[: size + 1], fp[: size + 1])
+
+
+def _rank_in_parts(marker: np.ndarray, is_case: np.ndarray) -> list[tuple[tuple, tuple]]:
+    """Rank consecutive ranges of values, highest first, each on its own thread."""
+    marker, is_case = read_only(marker), read_only(is_case)
+
+    def rank_range(ends: tuple[float, float]) -> tuple[tuple, tuple]:
+        space = ranking_space(marker.size)
+        return rank_into(marker, is_case, ends[0], ends[1], space), space
+
+    if marker.size < 2 * _ROWS_PER_THREAD:
+        return [rank_range((np.nan, np.inf))]
+    parts = min(thread_count(), _MOST_THREADS, marker.size // _ROWS_PER_THREAD)
+    sample = np.sort(marker[:: marker.size // 2000 | 1])
+    sample = sample[~np.isnan(sample)]
+    pivots = np.unique(sample[np.arange(1, parts) * sample.size // parts]) if sample.size else []
+    edges = [np.nan, *map(float, pivots), np.inf]
+    return in_threads(rank_range, list(itertools.pairwise(edges))[::-1])
+
+
+def count_wins(marker: np.ndarray, is_case: np.ndarray) -> tuple[int, int, int]:
+    """Return the numbers of cases, controls and doubled wins, leaving out rows with NaN."""
+    n1 = n0 = wins = 0
+    for (_, cases, controls, part_wins), _ in _rank_in_parts(marker, is_case):
+        wins += part_wins + 2 * n1 * controls
+        n1, n0 = n1 + cases, n0 + controls
+    return n1, n0, wins
+
+
+def rank(marker: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct values, descending, and the vertices as two rows, tp and fp."""
+    parts = _rank_in_parts(marker, is_case)
+    values = np.concatenate([space[2][0][1 : found[0] + 1] for found, space in parts])
+    vertices = np.zeros((2, values.size + 1), np.uint32)
+    done = 0
+    for (size, *_), space in parts:
+        np.add(
+            space[1][:, 1 : size + 1],
+            vertices[:, done : done + 1].copy(),
+            out=vertices[:, done + 1 : done + size + 1],
+        )
+        done += size
+    return values, vertices
+
+
+@kernel
+def curve_moments(tp: np.ndarray, fp: np.ndarray) -> tuple[int, float, float]:
+    """Return the doubled wins, DeLong's variance of the AUC, and the sum of t^3 - t over ties."""
+    n1, n0 = float(tp[tp.size - 1]), float(fp[fp.size - 1])
+    wins = doubled_area(tp, fp)
+    auc = wins / (2 * n1 * n0)
+    of_cases = of_controls = ties = 0.0
+    next_tp, next_fp = tp[1:], fp[1:]
+    for j in range(next_tp.size):
+        cases, controls = float(next_tp[j]) - tp[j], float(next_fp[j]) - fp[j]
+        of_cases += cases * ((n0 - fp[j] - controls / 2) / n0 - auc) ** 2
+        of_controls += controls * ((tp[j] + cases / 2) / n1 - auc) ** 2
+        ties += (cases + controls) ** 3 - (cases + controls)
+    return wins, of_cases / (n1 * (n1 - 1)) + of_controls / (n0 * (n0 - 1)), ties

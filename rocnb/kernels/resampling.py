@@ -1,0 +1,194 @@
+"""Bootstrap and permutation loops over the vertices of a ranked marker.
+
+Each group's rows are taken in rank order. A resample is the number of times each row was drawn,
+and its curve is the running total of those numbers, read at the original vertices.
+"""
+
+import numpy as np
+
+from rocnb.kernels.criteria import MIN_P, choose, find_optima, loss
+from rocnb.kernels.draws import draw_subset, draw_with_replacement
+from rocnb.kernels.ranking import doubled_area
+from rocnb.kernels.runtime import inner, kernel
+
+
+def resample_space(vertices: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return scratch arrays: draws per case and per control, running totals, tp, fp, optima."""
+    n1, n0 = map(int, vertices[:, -1])
+    size = vertices.shape[1]
+    return (
+        np.empty(n1, np.uint8),
+        np.empty(n0, np.uint8),
+        np.empty(n1 + n0 + 1, np.uint32),
+        np.empty(size, np.uint32),
+        np.empty(size, np.uint32),
+        np.empty(size, np.int64),
+    )
+
+
+@inner
+def totals_at(times: np.ndarray, ends: np.ndarray, running: np.ndarray, out: np.ndarray) -> None:
+    """Write the sum of ``times[:end]`` to ``out`` for each of ``ends``."""
+    total = running[0] = 0
+    later = running[1:]
+    for i in range(times.size):
+        total += times[i]
+        later[i] = total
+    for j in range(ends.size):
+        out[j] = running[ends[j]]
+
+
+@inner
+def resample_curve(stream: np.ndarray, vertices: np.ndarray, space: tuple) -> int:
+    """Draw a stratified resample, leave its vertices in ``space``, and return its doubled wins."""
+    case_times, control_times, running, tp, fp, _ = space
+    state = draw_with_replacement((stream[0], stream[1], stream[2], stream[3]), case_times)
+    draw_with_replacement(state, control_times)
+    totals_at(case_times, vertices[0], running, tp)
+    totals_at(control_times, vertices[1], running, fp)
+    return doubled_area(tp, fp)
+
+
+@inner
+def _turn_around(counts: np.ndarray) -> None:
+    """Make running totals count from the other end."""
+    last = counts.size - 1
+    total = counts[last]
+    for j in range(last // 2 + 1):
+        counts[j], counts[last - j] = total - counts[last - j], total - counts[j]
+
+
+@inner
+def _never_drawn(times: np.ndarray) -> int:
+    count = 0
+    for i in range(times.size):
+        count += times[i] == 0
+    return count
+
+
+@kernel
+def bootstrap_wins(
+    streams: np.ndarray, vertices: np.ndarray, space: tuple, wins: np.ndarray
+) -> None:
+    """Write each resample's doubled wins."""
+    for r in range(wins.size):
+        wins[r] = resample_curve(streams[r], vertices, space)
+
+
+@kernel
+def bootstrap_cutpoints(
+    streams: np.ndarray,
+    vertices: np.ndarray,
+    auto: bool,
+    criteria: np.ndarray,
+    weights: np.ndarray,
+    space: tuple,
+    chosen: np.ndarray,
+    out_of_bag: np.ndarray,
+) -> None:
+    """Choose every criterion's cut-point in each resample, and try it on the rows left out.
+
+    ``chosen[r, c]`` is the vertex, or ``-1 - vertex`` counted from the other end where ``auto``
+    turned the direction. ``out_of_bag[r, c]`` is (Se, Sp), with NaN if no row was left out.
+    """
+    case_times, control_times, _, tp, fp, optima = space
+    n1, n0, last = case_times.size, control_times.size, tp.size - 1
+    for r in range(streams.shape[0]):
+        wins = resample_curve(streams[r], vertices, space)
+        turned = auto and wins < n1 * n0
+        if turned:
+            wins = 2 * n1 * n0 - wins
+            _turn_around(tp)
+            _turn_around(fp)
+        spare_cases, spare_controls = _never_drawn(case_times), _never_drawn(control_times)
+        for c in range(criteria.size):
+            setting = (float(n1), float(n0), float(wins), weights[c, 0], weights[c, 1])
+            count = find_optima(criteria[c], tp, fp, setting, optima)
+            vertex = choose(criteria[c], tp, fp, setting, optima[:count])
+            split = last - vertex if turned else vertex
+            se = _never_drawn(case_times[: vertices[0, split]]) / spare_cases
+            sp = _never_drawn(control_times[vertices[1, split] :]) / spare_controls
+            chosen[r, c] = -1 - vertex if turned else vertex
+            out_of_bag[r, c, 0] = 1 - se if turned else se
+            out_of_bag[r, c, 1] = 1 - sp if turned else sp
+
+
+@kernel
+def permuted_min_p(
+    streams: np.ndarray, positives: np.ndarray, n1: int, space: tuple, least: np.ndarray
+) -> None:
+    """Write the least min-p loss over the splits at ``positives``, for each shuffled outcome."""
+    marks, running, tp, fp, optima = space
+    setting = (float(n1), float(marks.size - n1), 0.0, 0.0, 0.0)
+    criterion = np.int64(MIN_P)
+    for r in range(least.size):
+        draw_subset((streams[r, 0], streams[r, 1], streams[r, 2], streams[r, 3]), marks, n1)
+        totals_at(marks, positives, running, tp)
+        for j in range(tp.size):
+            fp[j] = positives[j] - tp[j]
+        find_optima(criterion, tp, fp, setting, optima)
+        least[r] = loss(criterion, float(tp[optima[0]]), float(fp[optima[0]]), setting)
+
+
+@inner
+def _height(x: np.ndarray, y: np.ndarray, at: float) -> float:
+    """Return the top of the polyline through (x, y) at ``at``."""
+    low, high = 0, x.size - 1
+    if at >= x[high]:
+        return float(y[high])
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if x[middle] <= at else (low, middle)
+    return y[low] + (float(y[high]) - y[low]) * (at - x[low]) / (float(x[high]) - x[low])
+
+
+@kernel
+def read_curve(x: np.ndarray, y: np.ndarray, at: np.ndarray, area: bool, out: np.ndarray) -> None:
+    """Write the curve's heights at shares ``at`` of x, or its area between two such shares."""
+    width, top = float(x[x.size - 1]), float(y[y.size - 1])
+    if not area:
+        for i in range(at.size):
+            # The nudge keeps a share such as 1 - 0.9 on the vertex that it is meant to hit.
+            out[i] = _height(x, y, at[i] * width * (1 + 1e-14)) / top
+        return
+    start, stop, total = at[0] * width, at[1] * width, 0.0
+    for j in range(1, x.size):
+        left, right = max(float(x[j - 1]), start), min(float(x[j]), stop)
+        if right > left:
+            slope = (float(y[j]) - y[j - 1]) / (float(x[j]) - x[j - 1])
+            total += (right - left) * (y[j - 1] + slope * ((left + right) / 2 - x[j - 1]))
+    out[0] = total / (width * top)
+
+
+@kernel
+def bootstrap_readings(
+    streams: np.ndarray,
+    vertices: np.ndarray,
+    rows: tuple[np.ndarray, np.ndarray],
+    auto: bool,
+    request: tuple[np.ndarray, bool, bool],
+    space: tuple,
+    out: np.ndarray,
+) -> None:
+    """Apply `read_curve` to each resample; ``request`` is (at, area, cases on the x axis).
+
+    ``rows`` gives each group's row numbers in rank order. Two markers given the same streams
+    therefore see the same subjects, which pairs their resamples.
+    """
+    case_times, control_times, running, tp, fp, _ = space
+    at, area, by_cases = request
+    for r in range(streams.shape[0]):
+        state = (streams[r, 0], streams[r, 1], streams[r, 2], streams[r, 3])
+        for group, (times, counts) in enumerate(((case_times, tp), (control_times, fp))):
+            state = draw_with_replacement(state, times)
+            order = rows[group]
+            if order.size:
+                for i in range(order.size):
+                    running[i] = times[order[i]]
+                for i in range(order.size):
+                    times[i] = running[i]
+            totals_at(times, vertices[group], running, counts)
+        if auto and doubled_area(tp, fp) < case_times.size * control_times.size:
+            _turn_around(tp)
+            _turn_around(fp)
+        read_curve(tp if by_cases else fp, fp if by_cases else tp, at, area, out[r])

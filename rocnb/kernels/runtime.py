@@ -1,0 +1,76 @@
+"""Compile kernels and spread their work over threads."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from rocnb.progress import progress_bar
+
+T = TypeVar("T")
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
+# In elements touched: less than the first is not worth a thread, and more than the second
+# would keep a progress bar or Ctrl-C waiting.
+_SMALLEST_TASK, _LARGEST_TASK = 400_000, 100_000_000
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function on its first call and keep the machine code on disk."""
+    # Numba names the cache after the function and would miss an edit to a callee in another file.
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # neither the install nor the home folder is writable
+        return numba.njit(function, **_OPTIONS)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call and that allocates nothing."""
+    # Without a Python entry point or reference counts it compiles sooner and is cheaper to call.
+    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Return a contiguous read-only view: pandas hands these out, and each kind compiles anew."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
+
+
+def thread_count() -> int:
+    """Return the number of usable cores, or NUMBA_NUM_THREADS where that is set."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def in_threads(work: Callable[[Any], T], tasks: Sequence[Any], label: str = "") -> list[T]:
+    """Return ``work(task)`` for each task, in order."""
+    if len(tasks) == 1:
+        return [work(tasks[0])]
+    # A pool per call survives forks and callers that have thread pools of their own.
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        if not label:
+            return list(pool.map(work, tasks))
+        results = []
+        with progress_bar(len(tasks), label) as bar:
+            for result in pool.map(work, tasks):
+                results.append(result)
+                bar.update()
+        return results
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_slices(work: Callable[[int, int], object], count: int, cost: int, label: str) -> None:
+    """Call ``work(start, stop)`` on slices of ``range(count)``; an item touches ``cost`` values."""
+    total = count * cost
+    pieces = max(min(2 * thread_count(), total // _SMALLEST_TASK), total // _LARGEST_TASK)
+    pieces = max(1, min(pieces, count))
+    bounds = [(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+    in_threads(lambda piece: work(*piece), bounds, label if total > _LARGEST_TASK else "")

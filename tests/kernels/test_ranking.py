@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import rocnb
+from rocnb.kernels.ranking import rank
+
+SHAPES = {
+    "normal": lambda rng, n: rng.normal(size=n),
+    "ties": lambda rng, n: rng.integers(0, 7, n).astype(float),
+    "constant": lambda rng, n: np.full(n, 3.0),
+    "ascending": lambda rng, n: np.sort(rng.normal(size=n).round(3)),
+    "descending": lambda rng, n: -np.arange(n, dtype=float),
+    "outliers": lambda rng, n: np.r_[
+        np.inf, -np.inf, 1e308, -1e308, np.nan, rng.normal(size=n - 5)
+    ],
+    "evalues": lambda rng, n: 10 ** (-330 * rng.random(n)),
+    "neighbours": lambda rng, n: 1 + rng.integers(0, 900, n) * 2.0**-52,
+    "any_bits": lambda rng, n: rng.integers(0, 2**64, n, np.uint64).view(float),
+    "zeros": lambda rng, n: rng.choice([0.0, -0.0, 5e-324, np.nan], n),
+}
+
+
+@pytest.mark.parametrize("n", [30, 700, 40_000, 210_000])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ranking_agrees_with_numpy_and_scipy(shape, n):
+    rng = np.random.default_rng(n)
+    x, y = SHAPES[shape](rng, n), rng.random(n) < 0.4
+    values, (tp, fp) = rank(x, y)
+    present = ~np.isnan(x)
+    cases, controls = np.sort(x[y & present]), np.sort(x[~y & present])
+    assert np.array_equal(values, np.unique(x[present])[::-1])
+    assert np.array_equal(tp[1:], cases.size - cases.searchsorted(values))
+    assert np.array_equal(fp[1:], controls.size - controls.searchsorted(values))
+    wins = stats.rankdata(x[present])[y[present]].sum() - cases.size * (cases.size + 1) / 2
+    assert rocnb.auc(y, x) == wins / (cases.size * controls.size)
