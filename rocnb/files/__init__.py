@@ -1,0 +1,1 @@
+"""Read tables from files. Each format yields a `Sheet`, which `table` then types."""

@@ -1,0 +1,73 @@
+"""Excel and OpenDocument spreadsheets."""
+
+import re
+import zipfile
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from rocnb.errors import InputError
+from rocnb.files.sheet import SAMPLE_ROWS, ReadOptions, Sheet, find_header
+from rocnb.inputs.cells import cells_from_objects
+from rocnb.inputs.columns import find_name
+from rocnb.inputs.labels import label_text
+from rocnb.limits import check_bytes, check_shape
+
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Sheet:
+    """Read one sheet: the one asked for, or else the first visible one that holds a table."""
+    if zipfile.is_zipfile(path):
+        _check_unpacked_size(path)
+    with CalamineWorkbook.from_path(str(path)) as workbook:
+        sheet = _pick_sheet(workbook, options.sheet, path.name)
+        check_shape(sheet.total_height, sheet.total_width, path.name)
+        rows = sheet.to_python(skip_empty_area=False)
+        how = {"format": "spreadsheet", "sheet": sheet.name, "sheets": len(workbook.sheet_names)}
+    sample = [[label_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
+    header = find_header(sample, options.header_row, path.name)
+    body = rows[header + 1 :]
+    if not body:
+        raise InputError(f"Sheet {sheet.name!r} of {path.name} has a header but no rows.")
+    columns = [
+        _column(name, cells) for name, cells in zip(sample[header], zip_longest(*body), strict=True)
+    ]
+    numbers = np.arange(header + 2, len(rows) + 1)
+    return Sheet(sample[header], columns, numbers, how | {"title_rows": header})
+
+
+def _check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()), path.name)
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/sheet"):
+                # One stray cell far away would make the reader allocate every cell up to it.
+                with archive.open(member) as xml:
+                    extent = _EXTENT.search(xml.read(4096))
+                if extent:
+                    width = sum((c - 64) * 26**i for i, c in enumerate(reversed(extent[1])))
+                    check_shape(int(extent[2]), width, f"The used range of {path.name}")
+
+
+def _pick_sheet(workbook: Any, wanted: str | int | None, name: str) -> Any:
+    names = workbook.sheet_names
+    if wanted is not None:
+        if str(wanted) not in names and str(wanted).isdecimal() and 0 < int(wanted) <= len(names):
+            wanted = names[int(wanted) - 1]
+        return workbook.get_sheet_by_name(find_name(str(wanted), names, "sheet"))
+    for about in workbook.sheets_metadata:
+        if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet:
+            sheet = workbook.get_sheet_by_name(about.name)
+            if sheet.height > 1 and sheet.width > 1:
+                return sheet
+    raise InputError(f"{name} has no sheet with a table. Its sheets are {names}.")
+
+
+def _column(name: str, cells: tuple[Any, ...]) -> Any:
+    if set(map(type, cells)) == {float}:
+        return np.array(cells)
+    return cells_from_objects(name, [None if cell == "" else cell for cell in cells])

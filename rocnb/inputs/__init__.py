@@ -1,0 +1,1 @@
+"""The one input layer: cells become numbers or labels, and columns become outcomes or markers."""

@@ -1,0 +1,217 @@
+"""Find columns by name, line them up, and type those that arrive as text."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rocnb.errors import InputError
+from rocnb.limits import MAX_ROWS, check_shape
+
+# Under this key of DataFrame.attrs, read_table keeps what numbers cannot say about a column.
+ATTRS_KEY = "rocnb"
+
+
+def _by_position(position: int) -> str:
+    return f"position {position}"
+
+
+@dataclass(slots=True)
+class Column:
+    """Typed values, and what is needed to explain them."""
+
+    name: str
+    values: Any
+    locate: Callable[[int], str] = _by_position
+    limits: Mapping[str, list[float]] = field(default_factory=dict)
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    problem: str | None = None
+    index: pd.Index | None = None
+
+
+def name_key(name: Any) -> str:
+    """Return what is compared in a header: letter case and stray spaces do not count."""
+    return " ".join(str(name).split()).casefold()
+
+
+def find_name(wanted: Any, names: Sequence[Any] | pd.Index, kind: str = "column") -> Any:
+    """Return the one name that ``wanted`` means, or refuse and suggest the nearest."""
+    if wanted in names:
+        return wanted
+    key = name_key(wanted)
+    matches = [name for name in names if name_key(name) == key]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{wanted!r} could mean any of {matches}. Type the name exactly.")
+    by_key = {name_key(name): name for name in names}
+    if nearest := difflib.get_close_matches(key, by_key, n=1):
+        raise InputError(f"There is no {kind} {wanted!r}. Did you mean {by_key[nearest[0]]!r}?")
+    listed = ", ".join(repr(name) for name in list(names)[:15]) + ", ..." * (len(names) > 15)
+    raise InputError(f"There is no {kind} {wanted!r}. The {kind}s are {listed}.")
+
+
+def as_list(names: Any) -> list[Any]:
+    """Accept nothing, one name, or several."""
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """Return a pandas frame for a pandas or Polars frame, a mapping of columns, or a matrix."""
+    if not isinstance(data, pd.DataFrame):
+        try:
+            if hasattr(data, "get_columns"):
+                data = {series.name: _from_polars(series) for series in data.get_columns()}
+            matrix = isinstance(data, np.ndarray)
+            data = pd.DataFrame(data, copy=False)
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"A table is needed, such as the DataFrame from rocnb.read_table(path): {error}"
+            ) from None
+        if matrix:
+            data.columns = [f"x{number}" for number in range(data.shape[1])]
+    check_shape(len(data), data.shape[1], "The table")
+    if not data.columns.is_unique:
+        repeated = data.columns[data.columns.duplicated()][0]
+        raise InputError(f"The table has a duplicate column name, {repeated!r}. Rename one.")
+    return data
+
+
+def _from_polars(series: Any) -> pd.Series:
+    # Through Arrow, integers with gaps would become doubles and an Enum would lose its order.
+    if series.dtype.is_integer() and series.null_count():
+        return series.to_pandas(use_pyarrow_extension_array=True)
+    if type(series.dtype).__name__ == "Enum":
+        grades = pd.CategoricalDtype(list(series.dtype.categories), ordered=True)
+        return series.cast(str).to_pandas().astype(grades)
+    return series.to_pandas()
+
+
+def as_column(
+    source: Any, role: str, data: pd.DataFrame | None = None, typed: bool = True
+) -> Column:
+    """Return the column that an array-like, or a name in ``data``, stands for.
+
+    Text is read as a file's cells would be, unless ``typed`` is off, as it is for identifiers.
+    """
+    if type(source) is np.ndarray and source.ndim == 1 and source.dtype.kind in "biuf":
+        return Column(role, source)
+    if isinstance(source, str | int):
+        if data is None:
+            raise InputError(f"The {role} {source!r} is a column name, so data= is needed too.")
+        source = data[find_name(source, data.columns)]
+    if hasattr(source, "to_pandas") and hasattr(source, "null_count"):
+        column = Column(source.name or role, _from_polars(source).array)
+    elif isinstance(source, pd.Series):
+        column = _from_series(source, role)
+    else:
+        column = Column(role, _from_sequence(source, role))
+    if isinstance(column.values, pd.arrays.NumpyExtensionArray):
+        column.values = np.asarray(column.values)
+    return _typed(column) if typed else column
+
+
+def _from_series(series: pd.Series, role: str) -> Column:
+    name, index = role if series.name is None else str(series.name), series.index
+    about = series.attrs.get(ATTRS_KEY, {}).get(name, {})
+    return Column(
+        name, series.array, lambda position: f"index {index[position]}", index=index, **about
+    )
+
+
+def _from_sequence(source: Any, role: str) -> Any:
+    if isinstance(source, pd.api.extensions.ExtensionArray):
+        return source
+    if isinstance(source, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(source), None, source.data.astype(object))
+    try:
+        values = np.asarray(source)
+    except ValueError:
+        values = np.empty((0, 0))
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"The {role} must be one column of values, such as a list or a Series.")
+    # NumPy would spell the numbers of a mixed list as text, and round large integers.
+    lossy = values.dtype.kind == "U" or (values.dtype.kind == "f" and (abs(values) >= 2**53).any())
+    return (
+        np.array(source, object).ravel() if lossy and isinstance(source, list | tuple) else values
+    )
+
+
+def _typed(column: Column) -> Column:
+    values = column.values
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        if values.ordered:
+            column.problem = None
+            return column
+        values = column.values = np.asarray(values)
+    if values.dtype.kind not in "OUST":
+        column.problem = None
+        return column
+    import pyarrow as pa
+
+    from rocnb.inputs.cells import Cells, Spelling, cells_from_objects, parse_cells
+
+    if values.dtype.kind == "S":
+        values = values.astype(str)
+    if pd.api.types.infer_dtype(values, skipna=True) == "string":
+        text = pa.array(values, pa.string(), from_pandas=True)
+        cells = Cells(column.name, pa.chunked_array([text]).combine_chunks())
+    else:
+        cells = cells_from_objects(column.name, values)
+    parsed = parse_cells(cells, Spelling(locate=column.locate))
+    column.values = parsed.values
+    column.problem = parsed.problem and (column.problem or parsed.problem)  # the file's names a row
+    column.limits = parsed.limits or column.limits
+    return column
+
+
+def align(columns: Sequence[Column]) -> pd.Index | None:
+    """Match pandas columns by index, and return it. A label that one lacks is missing there."""
+    first = columns[0]
+    indexed = [(column, column.index) for column in columns if column.index is not None]
+    index = indexed[0][1] if indexed else None
+    if index is not None and not all(own.equals(index) for _, own in indexed[1:]):
+        for column, own in indexed[1:]:
+            index_order(index, own, indexed[0][0].name, column.name)
+            index = index.append(own.difference(index, sort=False))
+        for column, own in indexed:
+            _reorder(column, own.get_indexer(index))
+    for column in columns:
+        if len(column.values) != len(first.values):
+            raise InputError(
+                f"{first.name!r} has {len(first.values):,} values but {column.name!r} has "
+                f"{len(column.values):,}. They must hold the same subjects."
+            )
+    if len(first.values) > MAX_ROWS:
+        check_shape(len(first.values), 1, repr(first.name))
+    return index
+
+
+def index_order(lead: pd.Index, other: pd.Index, lead_name: str, other_name: str) -> np.ndarray:
+    """Return where each label of ``lead`` stands in ``other``, with -1 where it is absent."""
+    if (
+        lead.is_unique
+        and other.is_unique
+        and (order := other.get_indexer(lead)).max(initial=-1) >= 0
+    ):
+        return order
+    raise InputError(
+        f"The index of {other_name!r} cannot be matched with that of {lead_name!r}: labels repeat "
+        "or none is shared. Take both from one DataFrame, or pass arrays to pair them by position."
+    )
+
+
+def _reorder(column: Column, order: np.ndarray) -> None:
+    locate = column.locate
+    values = column.values
+    if values.dtype.kind in "iub" and (order < 0).any():
+        values = pd.array(values)  # nullable, so that large integers stay exact
+    column.values = pd.api.extensions.take(values, order, allow_fill=True)
+    column.locate = lambda position: locate(order[position])

@@ -1,0 +1,234 @@
+"""Markers: columns that can be ranked."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rocnb.errors import InputError
+from rocnb.inputs.columns import (
+    ATTRS_KEY,
+    Column,
+    align,
+    as_column,
+    as_frame,
+    as_list,
+    find_name,
+    index_order,
+)
+from rocnb.inputs.labels import Outcome, as_outcome, encode_labels, label_key
+
+
+@dataclass(slots=True)
+class Marker:
+    """Doubles in the marker's order, with NaN for missing.
+
+    Where doubles cannot hold the values (grades, very large integers), they are positions in
+    ``levels``. ``floor`` and ``ceiling`` are the values at which censored results are tied.
+    """
+
+    name: str
+    values: np.ndarray
+    levels: np.ndarray | None = None
+    floor: float | None = None
+    ceiling: float | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def grades(self) -> list[str] | None:
+        """The names of the grades in order, for a marker that has such names."""
+        named = self.levels is not None and len(self.levels) and isinstance(self.levels[0], str)
+        return list(self.levels) if self.levels is not None and named else None
+
+    def observed(self, value: float) -> Any:
+        """Return the value that the user knows for one of ``values``."""
+        if self.levels is None or not np.isfinite(value):
+            return float(value)
+        level = self.levels[int(value)]
+        return level.item() if isinstance(level, np.generic) else level
+
+    def numbers(self, values: Any = None) -> np.ndarray:
+        """Return magnitudes, of all rows or of ``values``; named grades count 0, 1, 2 and so on."""
+        values = self.values if values is None else values
+        if self.levels is None or self.grades:
+            return values
+        table = np.append(self.levels.astype(float), np.nan)
+        return table[np.where(np.isfinite(values), values, -1).astype(int)]
+
+    def subset(self, keep: np.ndarray | None) -> "Marker":
+        """Return the marker with every row outside ``keep`` missing."""
+        return self if keep is None else replace(self, values=np.where(keep, self.values, np.nan))
+
+
+def as_marker(column: Column) -> Marker:
+    """Return a column as a marker, or refuse with the cell that prevents it."""
+    values, name = column.values, column.name
+    if column.problem:
+        raise InputError(column.problem)
+    if values.dtype == np.float64:
+        return _pool_censored(name, values, column) if column.limits else Marker(name, values)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes = np.where(values.codes < 0, np.nan, values.codes)
+        grades = values.categories
+        if grades.dtype.kind not in "iuf" or not grades.is_monotonic_increasing:
+            grades = grades.astype(str)
+        return Marker(name, codes, grades.to_numpy(object))
+    if values.dtype.kind in "biuf" or pd.api.types.infer_dtype(values, skipna=True) == "integer":
+        doubles = pd.Series(values, copy=False).to_numpy(float, na_value=np.nan)
+        if _fits_doubles(values, doubles):
+            return _pool_censored(name, doubles, column)
+        present = ~np.isnan(doubles)
+        exact = values[present] if isinstance(values, np.ndarray) else values[present].to_numpy()
+        levels, positions = np.unique(exact, return_inverse=True)
+        ranks = np.full(len(values), np.nan)
+        ranks[present] = positions
+        return Marker(name, ranks, levels)
+    position = int(np.argmax(pd.notna(values)))
+    raise InputError(
+        f"Column {name!r}, {column.locate(position)}: {str(values[position])[:60]!r} is not a "
+        "number, so the column cannot be ranked. Code grades as numbers, or in Python as an "
+        "ordered Categorical."
+    )
+
+
+def as_graded_marker(column: Column, grades: list[str]) -> Marker:
+    """Rank a column of labels in a given order."""
+    codes, labels = encode_labels(column.values, len(grades))
+    place = {label_key(grade): float(position) for position, grade in enumerate(grades)}
+    for code, label in enumerate(labels):
+        if label_key(label) not in place:
+            where = column.locate(int((codes == code).argmax()))
+            raise InputError(f"Column {column.name!r}, {where}: {label!r} is not one of {grades}.")
+    ranks = np.array([*(place[label_key(label)] for label in labels), np.nan])
+    return Marker(column.name, ranks[codes], np.array(grades, object))
+
+
+def _fits_doubles(values: Any, doubles: np.ndarray) -> bool:
+    if values.dtype.kind == "f":
+        wide = isinstance(values, np.ndarray) and values.dtype.itemsize > 8
+        return not wide or np.array_equal(values, doubles, equal_nan=True)
+    return max(np.fmax.reduce(doubles, initial=0), -np.fmin.reduce(doubles, initial=0)) < 2**53
+
+
+def _pool_censored(name: str, values: np.ndarray, column: Column) -> Marker:
+    """Tie everything beyond the innermost limit, since the order out there is unknown."""
+    below, above = (
+        [limit for limit in column.limits.get(side, ()) if (values == limit).any()]
+        for side in ("below", "above")
+    )
+    if not below and not above:
+        return Marker(name, values)
+    floor, ceiling = max(below, default=None), min(above, default=None)
+    if floor is not None and ceiling is not None and floor >= ceiling:
+        raise InputError(
+            f"Column {name!r} has results below {limit_text(floor)} and above "
+            f"{limit_text(ceiling)}. These ranges overlap, so the values cannot be ranked."
+        )
+    pooled = np.clip(values, floor, ceiling)
+    notes = []
+    for limit, side, end in ((floor, "below", "lowest"), (ceiling, "above", "highest")):
+        if limit is not None:
+            tied = int((pooled == limit).sum())
+            others = tied - int((values == limit).sum())
+            notes.append(
+                f"Results of {name} {side} the limit of {limit_text(limit)} ({tied:,}) are tied as "
+                f"the {end} value"
+                + (f"; {others:,} of them were measured or had another limit." if others else ".")
+            )
+    return Marker(name, pooled, None, floor, ceiling, tuple(notes))
+
+
+def limit_text(stand_in: float) -> str:
+    """Write the laboratory's limit, given the double next to it."""
+    return "0" if abs(stand_in) < 1e-320 else f"{stand_in:.14g}"
+
+
+def outcome_and_marker(
+    outcome: Any, marker: Any, data: Any, positive: Any
+) -> tuple[Outcome, Marker, pd.Index | None]:
+    """Resolve the usual arguments. Rows without an outcome lose their marker value."""
+    frame = None if data is None else as_frame(data)
+    columns = as_column(outcome, "outcome", frame), as_column(marker, "marker", frame)
+    index = align(columns)
+    groups = as_outcome(columns[0], positive)
+    return groups, as_marker(columns[1]).subset(groups.known), index
+
+
+@dataclass(frozen=True)
+class MarkerSet:
+    """Many markers of the same subjects: ``values`` has a row per marker.
+
+    ``special`` holds the markers that have levels or limits, by position.
+    """
+
+    names: list[Any]
+    values: np.ndarray
+    special: dict[int, Marker]
+
+    def marker(self, position: int) -> Marker:
+        """Return one marker."""
+        return self.special.get(position) or Marker(
+            str(self.names[position]), self.values[position]
+        )
+
+    def numbers(self) -> np.ndarray:
+        """Return the magnitudes of all markers, a row each."""
+        graded = {i: marker for i, marker in self.special.items() if marker.levels is not None}
+        values = self.values.copy() if graded else self.values
+        for position, marker in graded.items():
+            values[position] = marker.numbers()
+        return values
+
+
+def as_marker_set(frame: pd.DataFrame) -> MarkerSet:
+    """Convert a whole table; plain doubles, the bulk of a wide one, go in one step."""
+    if not frame.shape[1]:
+        raise InputError("There is no marker to analyse. Name at least one column.")
+    described = frame.attrs.get(ATTRS_KEY, {})
+    kinds = frame.dtypes.to_numpy()
+    plain = np.array(
+        [isinstance(k, np.dtype) and k.kind in "biuf" and k.itemsize <= 8 for k in kinds]
+    )
+    if described:
+        plain &= ~frame.columns.isin([n for n, about in described.items() if "limits" in about])
+    if plain.all():
+        values = frame.to_numpy(float).T
+    else:
+        values = np.zeros(frame.shape[::-1])
+        values[plain] = frame.loc[:, plain].to_numpy(float).T
+    whole = np.flatnonzero(plain & np.array([kind.kind in "iu" for kind in kinds]))
+    plain[whole[(np.abs(values[whole]) >= 2**53).any(axis=1)]] = False
+    special = {}
+    if not plain.all():
+        values = values.copy()
+    for position in np.flatnonzero(~plain).tolist():
+        marker = special[position] = as_marker(as_column(frame.iloc[:, position], "marker"))
+        values[position] = marker.values
+    return MarkerSet(frame.columns.tolist(), values, special)
+
+
+def select_columns(frame: pd.DataFrame, names: Any) -> pd.DataFrame:
+    """Return the named columns, each once."""
+    return frame[list(dict.fromkeys(find_name(name, frame.columns) for name in as_list(names)))]
+
+
+def outcome_and_frame(outcome: Any, markers: Any, data: Any, positive: Any) -> tuple[Outcome, Any]:
+    """Resolve an outcome and a table of markers, with the table's rows in the outcome's order."""
+    source = None if data is None else as_frame(data)
+    column = as_column(outcome, "outcome", source)
+    named = isinstance(markers, str | list | tuple | pd.Index)
+    if named and source is not None:
+        frame = select_columns(source, markers)
+    elif named and all(isinstance(name, str) for name in as_list(markers)):
+        raise InputError("The markers are column names, so data= is needed too.")
+    else:
+        frame = as_frame(markers)
+    labelled = isinstance(source if named else markers, pd.DataFrame | pd.Series)
+    if column.index is not None and labelled and not frame.index.equals(column.index):
+        index_order(column.index, frame.index, column.name, "the markers")
+        frame = frame.reindex(column.index)
+    align([column, Column("the markers", frame.index)])
+    if column.index is not None and column.name in frame.columns:
+        raise InputError(f"The outcome {column.name!r} is among the markers. Leave it out of them.")
+    return as_outcome(column, positive), frame
