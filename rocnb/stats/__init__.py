@@ -1,0 +1,1 @@
+"""Every number that rocnb reports. Nothing here reads a file or draws."""

@@ -1,0 +1,87 @@
+"""A marker ranked once: the counts on which every other figure is built."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rocnb.errors import require_choice
+from rocnb.kernels.ranking import curve_moments, rank
+
+DIRECTIONS = ("higher", "lower", "auto")
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Distinct values, most suspicious first, and the cases and controls up to each.
+
+    ``tp[j]`` and ``fp[j]`` count those positive when the threshold is ``values[j - 1]``.
+    """
+
+    values: np.ndarray
+    vertices: np.ndarray
+    higher: bool
+    auto: bool
+    doubled_wins: int
+    variance: float
+    tie_term: float
+
+    @property
+    def tp(self) -> np.ndarray:
+        return self.vertices[0]
+
+    @property
+    def fp(self) -> np.ndarray:
+        return self.vertices[1]
+
+    @property
+    def n_cases(self) -> int:
+        return int(self.vertices[0, -1])
+
+    @property
+    def n_controls(self) -> int:
+        return int(self.vertices[1, -1])
+
+    @property
+    def auc(self) -> float:
+        return self.doubled_wins / (2 * self.n_cases * self.n_controls)
+
+    def cells(self, vertex: Any) -> dict[str, Any]:
+        """Return the 2x2 table at one vertex or several."""
+        tp, fp = self.vertices[:, vertex].astype(np.int64)
+        if tp.ndim == 0:
+            tp, fp = int(tp), int(fp)
+        return {"tp": tp, "fp": fp, "fn": self.n_cases - tp, "tn": self.n_controls - fp}
+
+    def vertex_at(self, threshold: Any) -> Any:
+        """Return the vertex reached by calling positive what is at or beyond ``threshold``."""
+        if self.higher:
+            return self.values.size - np.searchsorted(self.values[::-1], threshold, "left")
+        return np.searchsorted(self.values, threshold, "right")
+
+    def threshold(self, vertex: Any) -> Any:
+        """Return the least extreme value called positive; infinity where nobody is."""
+        return np.where(vertex, self.values[vertex - 1], np.inf if self.higher else -np.inf)
+
+    def corners(self) -> np.ndarray:
+        """Return the vertices without those inside a vertical or horizontal run."""
+        flat = self.vertices[:, :-2] == self.vertices[:, 2:]
+        return np.ascontiguousarray(self.vertices[:, np.r_[True, ~(flat[0] | flat[1]), True]])
+
+
+def check_direction(direction: str | None) -> None:
+    """Refuse an unknown direction."""
+    if direction is not None:
+        require_choice("direction", direction, DIRECTIONS)
+
+
+def count(marker: np.ndarray, is_case: np.ndarray, direction: str | None = "higher") -> Counts:
+    """Rank doubles, leaving out NaN."""
+    values, vertices = rank(marker, is_case)
+    wins, variance, ties = curve_moments(vertices[0], vertices[1])
+    pairs = int(vertices[0, -1]) * int(vertices[1, -1])
+    higher = wins >= pairs if direction == "auto" else direction != "lower"
+    if not higher:
+        values, vertices = values[::-1], np.ascontiguousarray(vertices[:, -1:] - vertices[:, ::-1])
+        wins = 2 * pairs - wins
+    return Counts(values, vertices, higher, direction == "auto", wins, variance, ties)

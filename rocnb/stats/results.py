@@ -1,0 +1,79 @@
+"""What all results share: numbers with intervals, and a readable display."""
+
+import html
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+Seed = int | np.random.Generator | None
+
+
+class Interval(NamedTuple):
+    """A confidence interval."""
+
+    low: float
+    high: float
+
+
+class Estimate(float):
+    """A float that also has ``low``, ``high`` and ``ci``.
+
+    Examples
+    --------
+    >>> rate = Estimate(0.8, (0.6, 0.9))
+    >>> rate + 0.2, rate.low
+    (1.0, 0.6)
+    """
+
+    ci: Interval
+
+    def __new__(cls, value: float, ci: Any = (np.nan, np.nan)) -> "Estimate":
+        estimate = super().__new__(cls, value)
+        estimate.ci = Interval(float(ci[0]), float(ci[1]))
+        return estimate
+
+    @property
+    def low(self) -> float:
+        """The lower confidence limit."""
+        return self.ci.low
+
+    @property
+    def high(self) -> float:
+        """The upper confidence limit."""
+        return self.ci.high
+
+
+def estimates_frame(**values: Any) -> pd.DataFrame:
+    """Tabulate named numbers with their limits, leaving out those that are None."""
+    rows = {
+        name: (float(value), *getattr(value, "ci", (np.nan, np.nan)))
+        for name, value in values.items()
+        if value is not None
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["estimate", "low", "high"])
+
+
+class Result:
+    """Shows a title, the table from ``to_frame`` and the notes, as text or in a notebook."""
+
+    notes: tuple[str, ...]
+
+    def _title(self) -> str:
+        raise NotImplementedError
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the main figures as a table."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        table = self.to_frame().to_string(float_format="{:.4g}".format, na_rep="", max_rows=40)
+        return "\n".join([self._title(), table, *(f"Note: {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(
+            float_format="{:.4g}".format, na_rep="", max_rows=40, border=0
+        )
+        notes = "".join(f"<p>Note: {html.escape(note)}</p>" for note in self.notes)
+        title = f"<p><b>{html.escape(self._title())}</b></p>"
+        return f'<div class="mathjax_ignore">{title}{table}{notes}</div>'

@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rocnb
+
+risk = st.sampled_from([0, 0.05, 0.1, 0.2, 0.35, 0.9, 1])
+moves = st.lists(st.tuples(risk, risk), min_size=1, max_size=20)
+
+
+@pytest.fixture(scope="module")
+def adults():
+    return rocnb.load_dataset("nhanes_diabetes")[:900]
+
+
+@given(moves, moves)
+def test_nri_equals_counting_moves(cases, controls):
+    def net(rows):
+        return np.mean(
+            [
+                np.sign(np.digitize(new, [0.1, 0.35]) - np.digitize(old, [0.1, 0.35]))
+                for old, new in rows
+            ]
+        )
+
+    result = rocnb.nri(
+        [1] * len(cases) + [0] * len(controls), *np.transpose(cases + controls), cuts=[0.1, 0.35]
+    )
+    assert (result.events, result.nonevents) == pytest.approx((net(cases), -net(controls)))
+    old, new = np.transpose(cases) >= 0.35
+    assert result.by_threshold().loc[0.35, "tpr_change"] == pytest.approx(new.mean() - old.mean())
+
+
+def test_the_papers_thresholds():
+    result = rocnb.nri([1] * 79 + [0] * 1325, [0.1] * 1404, [0.1] * 1404)
+    assert result.cuts == pytest.approx((0.02895, 0.10654), abs=5e-6)
+    assert result.p_value == 1 and result.continuous is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"new_risk": [0.1, 35]}, "outside 0 to 1"),
+        ({"cuts": [0.3, 0.1]}, "increasing"),
+        ({"cuts": [3, 11]}, "between 0 and 1"),
+        ({"lr": 0.5}, "above 1"),
+        ({"prevalence": 6}, "fraction"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(rocnb.InputError, match=message):
+        rocnb.nri(**{"outcome": [0, 1], "old_risk": [0.1, 0.2], "new_risk": [0.1, 0.3]} | options)
+
+
+def test_categories_and_odds_ratios_agree_with_statsmodels(adults):
+    result = rocnb.added_value(
+        "diabetes", base=["age", "sex"], added=["hba1c"], data=adults, n_boot=200, rng=1
+    )
+    rows = adults.dropna(subset="hba1c")
+    old, new = (
+        smf.logit("diabetes ~ age + sex" + more, rows).fit(disp=0) for more in ("", " + hba1c")
+    )
+    assert result.lr_chi2 == pytest.approx(2 * (new.llf - old.llf))
+    expected = np.exp(np.r_[new.params["hba1c"], new.conf_int().loc["hba1c"]] * rows["hba1c"].std())
+    assert result.odds_ratios.loc["hba1c"].tolist()[:3] == pytest.approx(expected)
+    assert result.nri == pytest.approx(
+        rocnb.nri(rows["diabetes"], old.predict(), new.predict()).nri
+    )
+    assert result.auc_change.low < result.cv_auc_change < result.auc_change.high
+    assert result.decision_curve is None and result.n_dropped == len(adults) - len(rows)
+
+
+def test_a_prevalence_shifts_the_risks_but_not_the_likelihood_ratio_categories(adults):
+    def fit(prevalence):
+        return rocnb.added_value(
+            "diabetes",
+            base="age",
+            added="hba1c",
+            data=adults,
+            prevalence=prevalence,
+            n_boot=5,
+            rng=1,
+        )
+
+    cohort, rare = fit("sample"), fit(0.02)
+    is_case, _, new = rare.reclassification.risks
+    assert 0.02 * new[is_case].mean() + 0.98 * new[~is_case].mean() == pytest.approx(
+        0.02, abs=0.004
+    )
+    assert rare.nri == pytest.approx(cohort.nri)
+    assert rare.calibration["new"].intercept == pytest.approx(cohort.calibration["new"].intercept)
+
+
+def test_noise_markers_look_useful_only_in_sample():
+    rng, results = np.random.default_rng(1), []
+    for _ in range(25):
+        data = pd.DataFrame(rng.normal(size=(120, 6)), columns=list("abcdef"))
+        data["y"] = data["a"] + rng.logistic(size=120) > 0
+        results.append(
+            rocnb.added_value("y", base="a", added=list("bcdef"), data=data, n_boot=2, rng=rng)
+        )
+    assert (
+        np.mean([r.auc_change for r in results])
+        > 0.01
+        > -0.01
+        > np.mean([r.cv_auc_change for r in results])
+    )
+
+
+def test_separation_and_collinearity_are_named(adults):
+    data = adults.assign(leak=adults["diabetes"] + adults["age"] / 1000, months=12 * adults["age"])
+    result = rocnb.added_value("diabetes", base="bmi", added="leak", data=data, n_boot=5, rng=1)
+    assert "separation" in " ".join(result.notes) and result.odds_ratios["low"].isna().all()
+    with pytest.raises(rocnb.InputError, match="'months' is collinear"):
+        rocnb.added_value("diabetes", base="age", added="months", data=data)
