@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+RESULTS_FORMAT = 1
 INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
 

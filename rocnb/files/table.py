@@ -22,13 +22,14 @@ from rocnb.inputs.columns import (
     as_column,
     as_frame,
     as_list,
+    bare_name,
     find_name,
-    name_key,
 )
 from rocnb.inputs.labels import label_text
 from rocnb.limits import check_bytes
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
 _DECIMALS = {".": ".", "point": ".", ",": ",", "comma": ","}
 
 
@@ -76,7 +77,7 @@ def open_table(source: Any, options: ReadOptions) -> Table:
     elif ending in PACKAGES:
         reader = read_package_file
     else:
-        reader = read_parquet if ending in (".parquet", ".pq") else read_delimited
+        reader = read_parquet if ending in _PARQUET else read_delimited
     try:
         sheet = reader(path, options)
     except (InputError, MemoryError):
@@ -84,6 +85,11 @@ def open_table(source: Any, options: ReadOptions) -> Table:
     except Exception as error:  # each library has its own exceptions for a damaged file
         raise InputError(f"{path.name} cannot be read as a {ending} file: {error}") from error
     return _assemble(path.name, sheet, options)
+
+
+def is_text_file(path: Path) -> bool:
+    """Tell whether a file's ending leaves it to be read as text."""
+    return path.suffix.lower() not in (*_WORKBOOKS, *PACKAGES, *_PARQUET)
 
 
 def existing_file(source: str | os.PathLike) -> Path:
@@ -147,13 +153,13 @@ def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
         missing=options.missing,
         locate=lambda position: f"row {rows[position]}",
     )
-    verbatim = set(map(name_key, options.text_columns))
+    verbatim = set(map(bare_name, options.text_columns))
 
     def parse(header: str, spelling: Spelling) -> Parsed:
         column = columns[header]
         if not isinstance(column, Cells):
             return Parsed(column)
-        if verbatim and name_key(header) in verbatim and column.stored is None:
+        if verbatim and bare_name(header) in verbatim and column.stored is None:
             return Parsed(pd.array(pc.utf8_trim_whitespace(column.text), "string[pyarrow]"))
         return parse_cells(column, spelling)
 

@@ -1,6 +1,7 @@
 """Find columns by name, line them up, and type those that arrive as text."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,6 +36,11 @@ class Column:
 def name_key(name: Any) -> str:
     """Return what is compared in a header: letter case and stray spaces do not count."""
     return " ".join(str(name).split()).casefold()
+
+
+def bare_name(header: str) -> str:
+    """Return a header without case, spaces or punctuation, to recognise a usual name."""
+    return re.sub(r"[\W_]", "", header).lower()
 
 
 def find_name(wanted: Any, names: Sequence[Any] | pd.Index, kind: str = "column") -> Any:

@@ -172,6 +172,14 @@ class MarkerSet:
             str(self.names[position]), self.values[position]
         )
 
+    def subset(self, keep: np.ndarray) -> "MarkerSet":
+        """Return the markers in a mask."""
+        if keep.all():
+            return self
+        kept = np.flatnonzero(keep).tolist()
+        special = {new: self.special[old] for new, old in enumerate(kept) if old in self.special}
+        return MarkerSet([self.names[old] for old in kept], self.values[keep], special)
+
     def numbers(self) -> np.ndarray:
         """Return the magnitudes of all markers, a row each."""
         graded = {i: marker for i, marker in self.special.items() if marker.levels is not None}

@@ -67,6 +67,7 @@ class AddedValue(Result):
     n_dropped: int
     notes: tuple[str, ...]
     fit: NestedFit | None = None
+    names: tuple[Sequence[str], Sequence[str]] = ((), ())  # of the old and the new columns
 
     @property
     def lr_chi2(self) -> float | None:
@@ -280,7 +281,13 @@ def assess_models(design: Design, options: Assessment) -> AddedValue:
         notes.append(
             f"Risks were shifted from the sample's share of cases to the given {pretest:.1%}."
         )
-    return replace(result, fit=fit, n_dropped=design.n_dropped, notes=(*notes, *result.notes))
+    return replace(
+        result,
+        fit=fit,
+        names=design.columns,
+        n_dropped=design.n_dropped,
+        notes=(*notes, *result.notes),
+    )
 
 
 def assess_risks(columns: list[Column], positive: Any, options: Assessment) -> AddedValue:
@@ -293,7 +300,12 @@ def assess_risks(columns: list[Column], positive: Any, options: Assessment) -> A
         "The risks are taken as given. If they were fitted to these rows, the figures are "
         "optimistic."
     )
-    return replace(result, n_dropped=dropped, notes=(note, *result.notes))
+    return replace(
+        result,
+        names=([columns[1].name], [columns[2].name]),
+        n_dropped=dropped,
+        notes=(note, *result.notes),
+    )
 
 
 def added_value(

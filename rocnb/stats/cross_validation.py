@@ -45,16 +45,20 @@ class Folds:
         return results
 
 
-def stratified_folds(is_case: np.ndarray, folds: int, repeats: int | None, rng: Seed) -> Folds:
-    """Deal each group evenly into folds. Large samples need fewer repeats to be as stable."""
-    n1 = int(is_case.sum())
-    smaller = min(n1, is_case.size - n1)
-    if smaller < FEWEST_PER_GROUP:
+def require_enough_to_fold(is_case: np.ndarray) -> int:
+    """Return the smaller group's size, or refuse if it is too small."""
+    n1, n0 = int(is_case.sum()), int((~is_case).sum())
+    if min(n1, n0) < FEWEST_PER_GROUP:
         raise InputError(
             f"Cross-validation needs at least {FEWEST_PER_GROUP} cases and {FEWEST_PER_GROUP} "
-            f"controls with values, but there are {n1} and {is_case.size - n1}."
+            f"controls with values, but there are {n1} and {n0}."
         )
-    n_folds = min(check_count("folds", folds, 3, 1000), smaller)
+    return min(n1, n0)
+
+
+def stratified_folds(is_case: np.ndarray, folds: int, repeats: int | None, rng: Seed) -> Folds:
+    """Deal each group evenly into folds. Large samples need fewer repeats to be as stable."""
+    n_folds = min(check_count("folds", folds, 3, 1000), require_enough_to_fold(is_case))
     if repeats is None:
         repeats = max(1, min(10, 100_000 // is_case.size))
     generator = np.random.default_rng(rng)

@@ -212,6 +212,8 @@ class RocCurve(Result):
         higher = self.counts.higher
         vertex = int(self.counts.vertex_at(thresholds.position_of(self.marker, threshold, higher)))
         threshold = threshold.item() if isinstance(threshold, np.generic) else threshold
+        if isinstance(threshold, str) and not self.marker.grades:
+            threshold = float(threshold)
         return Accuracy(
             **self.counts.cells(vertex),
             threshold=threshold,

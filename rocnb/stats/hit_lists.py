@@ -152,18 +152,19 @@ def ranked_roc(
     if n_relevant is None:
         totals = pd.Series(np.bincount(codes[is_true], minlength=len(queries)), pd.Index(queries))
     else:
-        totals = _totals(n_relevant, pd.Index(queries))
+        totals = totals_for(n_relevant, pd.Index(queries))
     return build_ranked(codes, scores, is_true, totals, direction, n_relevant is not None, notes)
 
 
-def _totals(n_relevant: Any, queries: pd.Index) -> pd.Series:
+def totals_for(n_relevant: Any, queries: pd.Index) -> pd.Series:
     """Return the totals of the queries seen, then of those without a hit."""
     totals = pd.to_numeric(pd.Series(n_relevant), errors="coerce")
     if not totals.index.is_unique or not ((totals >= 0) & (totals % 1 == 0)).all():
         raise InputError("n_relevant must map each query, once, to a whole number of true targets.")
     if len(absent := queries.difference(totals.index, sort=False)):
         raise InputError(
-            f"Query {absent[0]!r} has hits but is not in n_relevant. Add its true targets."
+            f"Query {absent[0]!r} has hits but is not in n_relevant (--totals). Add its true "
+            "targets."
         )
     return totals.reindex(queries.append(totals.index.difference(queries, sort=False))).astype(
         np.int64

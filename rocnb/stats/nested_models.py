@@ -29,6 +29,7 @@ class Design:
     n_cases: int
     n_dropped: int
     notes: tuple[str, ...]
+    columns: tuple[list[str], list[str]]  # base and added
 
     @property
     def is_case(self) -> np.ndarray:
@@ -128,6 +129,7 @@ def build_design(
         groups[0].size,
         int((~keep).sum()),
         tuple(notes),
+        ([column.name for column in base], [column.name for column in added]),
     )
 
 

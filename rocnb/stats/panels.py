@@ -135,7 +135,8 @@ def _prepare(outcome: Outcome, markers: MarkerSet, log: Any) -> _Prepared:
     names, values = markers.names, markers.numbers()
     logged = np.full(len(names), log is True)
     if not isinstance(log, bool):
-        logged[[names.index(find_name(name, names, "marker")) for name in as_list(log)]] = True
+        index = pd.Index(names)
+        logged = index.isin([find_name(name, index, "marker") for name in as_list(log)])
     known = np.ones(values.shape[1], bool) if outcome.known is None else outcome.known
     complete = known & ~np.isnan(values).any(axis=0)
     groups = outcome.is_case & known, ~outcome.is_case & known

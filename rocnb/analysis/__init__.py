@@ -1,0 +1,1 @@
+"""Join files to statistics: what a notebook or a command loads before it shows anything."""

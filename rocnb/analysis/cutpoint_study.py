@@ -1,0 +1,139 @@
+"""Everything that a report says about one marker's cut-points, from one bootstrap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rocnb.analysis.cohort import Cohort
+from rocnb.errors import InputError
+from rocnb.inputs.columns import as_list, find_name
+from rocnb.stats.accuracy import Accuracy, Prevalence
+from rocnb.stats.bootstrap import ResampledCutpoints, resample_cutpoints, start_streams
+from rocnb.stats.criteria import FIVE, Criterion, criteria_from
+from rocnb.stats.cross_validation import FEWEST_PER_GROUP, validate_ranking
+from rocnb.stats.curve import RocCurve
+from rocnb.stats.cutpoints import Cutpoint, GreyZone, choose_cutpoint, validated_table, zone_between
+
+
+def primary_criterion(
+    criterion: str = "youden",
+    minimum: float | None = None,
+    cost_fn: float | None = None,
+    cost_fp: float | None = None,
+    prevalence: Prevalence = None,
+) -> Criterion:
+    """Return a report's primary criterion, or refuse one that should not lead a report."""
+    if criterion == "min_p":
+        raise InputError(
+            "min_p depends on the ratio of cases to controls, so it cannot be primary. Every "
+            "report shows it."
+        )
+    if criterion == "cost" and prevalence is None:
+        raise InputError(
+            "The cost criterion needs --prevalence: a fraction, or sample for a cohort."
+        )
+    options = {"minimum": minimum, "cost_fn": cost_fn, "cost_fp": cost_fp, "prevalence": prevalence}
+    return criteria_from([criterion], **options)[0]
+
+
+def chosen_cutpoints(curve: RocCurve, primary: Criterion) -> list[Cutpoint]:
+    """Return the primary cut-point, then the others of the five."""
+    others = [Criterion(method) for method in FIVE if method != primary.method]
+    return [choose_cutpoint(curve, criterion) for criterion in (primary, *others)]
+
+
+def prespecified(cohort: Cohort, thresholds: Any, prevalence: Prevalence) -> dict[str, Accuracy]:
+    """Return the accuracy at each threshold given as ``"name=value"``."""
+    tables = {}
+    for entry in as_list(thresholds):
+        name, equals, value = entry.rpartition("=")
+        if not equals or name.endswith(("<", ">")):
+            raise InputError(
+                f"The threshold {entry!r} must be written as COLUMN=VALUE, with --higher or "
+                "--lower for its direction."
+            )
+        name = find_name(name, cohort.markers.names, "marker")
+        if name not in cohort.directions or name in tables:
+            raise InputError(
+                f"A pre-specified rule has one threshold and a direction: name {name!r} once in "
+                "--threshold, and in --higher or --lower."
+            )
+        tables[name] = cohort.curve(name).at(value.strip(), prevalence=prevalence)
+    return tables
+
+
+@dataclass(frozen=True, eq=False)
+class CutpointStudy:
+    """``cuts`` starts with the primary one; ``validated`` repeats every choice behind it."""
+
+    curve: RocCurve
+    cuts: list[Cutpoint]
+    table: pd.DataFrame
+    thresholds: np.ndarray  # a row per resample, a column per cut
+    grey_zone: GreyZone
+    validated: dict[str, Any]
+
+    @property
+    def primary(self) -> Cutpoint:
+        return self.cuts[0]
+
+
+def can_be_studied(curve: RocCurve) -> bool:
+    """Tell whether a marker varies, in groups large enough to resample."""
+    return curve.counts.values.size > 1 and min(curve.n_cases, curve.n_controls) > 1
+
+
+def grey_zone_criteria(targets: Sequence[float]) -> list[Criterion]:
+    """Return the criteria for ruling out and for ruling in."""
+    return [Criterion("max_sp_given_se", targets[0]), Criterion("max_se_given_sp", targets[1])]
+
+
+def study_cutpoints(
+    cohort: Cohort, primary: Criterion, grey_zone: Sequence[float], n_boot: int, seed: int
+) -> list[CutpointStudy]:
+    """Choose and validate the cut-points of every detailed marker that allows it."""
+    crossed = None
+    if cohort.selected and min(cohort.n_cases, cohort.n_controls) >= FEWEST_PER_GROUP:
+        stated = {"higher": 1, "lower": -1, None: 0}
+        signs = np.array([stated[cohort.directions.get(name)] for name in cohort.markers.names])
+        values, is_case = (
+            cohort.markers.values[:, cohort.known],
+            cohort.outcome.is_case[cohort.known],
+        )
+        crossed = validate_ranking(values, is_case, signs, cohort.top, primary, seed)
+    studies = []
+    for place, curve in enumerate(cohort.curves):
+        if not can_be_studied(curve):
+            continue
+        cuts = chosen_cutpoints(curve, primary)
+        pair = [choose_cutpoint(curve, criterion) for criterion in grey_zone_criteria(grey_zone)]
+        generator = np.random.default_rng(seed)
+        criteria = [cut.criterion for cut in cuts + pair]
+        both = resample_cutpoints(curve.counts, criteria, start_streams(n_boot, generator))
+        own, of_pair = (
+            ResampledCutpoints(*(array[:, part] for array in vars(both).values()))
+            for part in (slice(len(cuts)), slice(len(cuts), None))
+        )
+        table = validated_table(cuts, own, 0.95, generator)
+        if crossed is None:
+            validated = _out_of_bag(curve, table.iloc[0], primary, seed)
+        else:
+            validated = crossed.iloc[place].to_dict() | {"by": "cross-validation of the ranking"}
+        zone = zone_between(pair[0], pair[1], of_pair)
+        studies.append(CutpointStudy(curve, cuts, table, own.thresholds, zone, validated))
+    return studies
+
+
+def _out_of_bag(curve: RocCurve, row: pd.Series, primary: Criterion, seed: int) -> dict[str, Any]:
+    validated = {name: row[f"oob_{name}"] for name in ("sensitivity", "specificity")}
+    # Only a direction that some resample reverses can have flattered the AUC.
+    if row["direction_turned"] and min(curve.n_cases, curve.n_controls) >= FEWEST_PER_GROUP:
+        present = ~np.isnan(curve.marker.values)
+        values, is_case = curve.marker.values[None, present], curve.outcome.is_case[present]
+        validated["auc"] = validate_ranking(values, is_case, np.zeros(1), 1, primary, seed)["auc"][
+            0
+        ]
+    return validated | {"by": "out-of-bag"}

@@ -1,0 +1,72 @@
+"""Choose the markers when the user names none."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from rocnb.errors import InputError
+from rocnb.files.table import Table
+
+IDENTIFIER = "identifier or row number"
+_ID_WORDS = {"id", "mrn", "seqn", "ssn", "barcode", "accession", "zip", "postcode", "phone", "dob"}
+_ID_WORDS |= {"patientid", "patid", "subjectid", "subjid", "sampleid", "pid", "uid", "usubjid"}
+# A name made up of these alone is an identifier's; "platelet number" is not.
+_NUMBERING_WORDS = {"patient", "pat", "pt", "subject", "participant", "sample", "specimen", "case"}
+_NUMBERING_WORDS |= {"record", "row", "index", "obs", "no", "nr", "num", "number", "code", "serial"}
+_NUMBERING_WORDS |= {"hospital", "study", "lab", "nhs", "unnamed", "column", "n°", "#", "rownames"}
+
+
+def _named_as_identifier(name: str) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = set(re.findall(r"n°|#|[^\W_]+", spaced))
+    if words & _ID_WORDS:
+        return True
+    words = {word for word in words if not word.isdecimal()}
+    return bool(words) and words <= _NUMBERING_WORDS
+
+
+def _numbers_the_rows(values: np.ndarray, leftmost: bool) -> bool:
+    """Tell whether whole numbers count up, or are long, unique and all of one length."""
+    if values.size < 5 or len(set(values[:5].tolist())) < 5:
+        return False
+    rising = bool((np.diff(values) > 0).all())
+    low, high = int(values.min()), int(values.max())
+    if high - low == values.size - 1 and (rising or values.size >= 20):
+        return pd.Series(values).is_unique
+    if values.size < 20:
+        return False
+    long_codes = low >= 10**6 and len(str(low)) == len(str(high)) and high - low < low
+    return (rising and leftmost) or (long_codes and leftmost and pd.Series(values).is_unique)
+
+
+def default_markers(table: Table, reserved: Collection[str]) -> tuple[list[str], dict[str, str]]:
+    """Return the numeric columns to take, and the reason for leaving each other one."""
+    taken, left, counters = [], {}, []
+    for position, (name, kind) in enumerate(table.frame.dtypes.items()):
+        if name in reserved:
+            continue
+        named = _named_as_identifier(name)
+        if kind.kind == "f" and not named and position:  # the bulk of a wide table
+            taken.append(name)
+            continue
+        column = table.column(name)
+        numeric = kind.kind in "biuf" or getattr(kind, "ordered", False)
+        values = np.asarray(table.frame[name].dropna()) if kind.kind in "iuf" else np.empty(0)
+        whole = bool(np.isfinite(values).all() and (values % 1 == 0).all())
+        if named and whole:
+            left[name] = IDENTIFIER
+        elif column.problem:
+            raise InputError(f"{column.problem} To do without the column, use --exclude.")
+        elif not numeric:
+            left[name] = "not numeric"
+        elif whole and _numbers_the_rows(values, position == 0):
+            left[name] = IDENTIFIER
+            counters.append(name)
+        else:
+            taken.append(name)
+    if not taken and len(counters) == 1:  # ranks, say: nothing else could be meant
+        del left[counters[0]]
+        return counters, left
+    return taken, left

@@ -1,0 +1,73 @@
+"""Fit a cohort's panels and added-value models as a report does."""
+
+from typing import Any
+
+import numpy as np
+
+from rocnb.analysis.cohort import Cohort
+from rocnb.errors import InputError
+from rocnb.inputs.columns import Column, as_list
+from rocnb.stats.added_value import AddedValue, Assessment, assess_models, assess_risks
+from rocnb.stats.criteria import Criterion
+from rocnb.stats.nested_models import Design, build_design
+from rocnb.stats.panels import METHODS, Panel, fit_panel, selector
+
+MOST_COMBINED = 100  # with more markers, an equation of them all is of no use to a reader
+SELECTED = "forward selection"
+
+
+def fit_panels(
+    cohort: Cohort, criterion: Criterion, penalty: float, max_markers: int, log: bool, seed: int
+) -> tuple[dict[str, Panel], list[str]]:
+    """Return the selected panel and those of all markers, on the same folds, and any obstacles."""
+    numbers = cohort.markers.numbers()
+    finite = ~np.isinf(numbers).any(axis=1)
+    notes = (
+        []
+        if finite.all()
+        else [
+            "Markers with infinite values cannot be weighted, and are left out "
+            f"({(~finite).sum()})."
+        ]
+    )
+    markers = cohort.markers.subset(finite)
+    if len(markers.names) < 2:
+        return {}, [*notes, "A panel needs at least two markers."]
+    positive = ~(numbers[finite] <= 0).any(axis=1)
+    logged = [name for name, ok in zip(markers.names, positive, strict=True) if ok and log]
+    fits = {SELECTED: selector(penalty, max_markers)} | (
+        METHODS if len(markers.names) <= MOST_COMBINED else {}
+    )
+    try:
+        panels = {
+            method: fit_panel(
+                cohort.outcome, markers, method, fit, log=logged, criterion=criterion, rng=seed
+            )
+            for method, fit in fits.items()
+        }
+    except InputError as obstacle:  # too few complete rows: the rest of the report still stands
+        return {}, [*notes, f"No panel was fitted. {obstacle}"]
+    return panels, notes
+
+
+def model_design(cohort: Cohort, base: Any, categorical: Any) -> Design:
+    """Return the design that adds all of the cohort's markers to ``base``."""
+    old = [cohort.table.column(name) for name in as_list(base)]
+    taken = {column.name for column in old}
+    new = [cohort.table.column(name) for name in cohort.markers.names if name not in taken]
+    categories = [cohort.table.column(name).name for name in as_list(categorical)]
+    return build_design(cohort.outcome, old, new, categories)
+
+
+def given_risks(cohort: Cohort, risks: Any) -> list[Column]:
+    """Return the outcome's column and the two of risks."""
+    return [cohort.table.column(name) for name in (cohort.outcome.name, *risks)]
+
+
+def assess(cohort: Cohort, base: Any, categorical: Any, risks: Any, **options: Any) -> AddedValue:
+    """Compare two nested models, or else two given columns of risks."""
+    if risks:
+        return assess_risks(
+            given_risks(cohort, risks), cohort.outcome.case_value, Assessment(**options)
+        )
+    return assess_models(model_design(cohort, base, categorical), Assessment(**options))

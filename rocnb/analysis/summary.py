@@ -1,0 +1,169 @@
+"""The figures that need no resampling: `rocnb summary`, and the base of results.json."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rocnb import options
+from rocnb.analysis.cohort import Cohort, load_cohort
+from rocnb.analysis.cutpoint_study import (
+    chosen_cutpoints,
+    grey_zone_criteria,
+    prespecified,
+    primary_criterion,
+)
+from rocnb.analysis.models import given_risks, model_design
+from rocnb.errors import InputError
+from rocnb.files.strict_json import RESULTS_FORMAT
+from rocnb.inputs.labels import as_groups
+from rocnb.limits import check_count
+from rocnb.stats.accuracy import Accuracy
+from rocnb.stats.bootstrap import partial_range
+from rocnb.stats.criteria import Criterion
+from rocnb.stats.cross_validation import require_enough_to_fold
+from rocnb.stats.curve import RocCurve
+from rocnb.stats.cutpoints import Cutpoint
+from rocnb.stats.panels import selector
+from rocnb.stats.reclassification import complete_risks, make_categories
+
+MOST_WITH_CUTPOINTS = 500
+
+
+def cohort_parameters(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments of `load_cohort` that a report's settings imply."""
+    given = {name: settings[name] for name in ("outcome", "positive", "higher", "lower", "top")}
+    roles = [*(settings["exclude"] or []), *(settings["base"] or [])]
+    return given | {
+        "markers": settings["markers"] or settings["risks"],
+        "exclude": roles + ([settings["by"]] if settings["by"] else []),
+        "reading": options.reading(settings),
+    }
+
+
+def criterion_of(settings: Mapping[str, Any]) -> Criterion:
+    """Return the primary criterion."""
+    names = ("criterion", "minimum", "cost_fn", "cost_fp", "prevalence")
+    return primary_criterion(*(settings[name] for name in names))
+
+
+def checked_cohort(data: Any, settings: Mapping[str, Any]) -> Cohort:
+    """Load a cohort, and refuse now whatever a notebook would refuse later."""
+    criterion_of(settings)
+    check_count("n_boot", settings["n_boot"])
+    grey_zone_criteria(settings["grey_zone"])
+    selector(settings["penalty"], settings["max_markers"])
+    make_categories(settings["cuts"], settings["lr"], 0.5)
+    if settings["partial"]:
+        partial_range(settings["partial"], None)
+    if settings["base"] and settings["risks"]:
+        raise InputError("Give either --base, to fit models, or --risks, for existing ones.")
+    for name in ("lr", "cuts", "categorical"):
+        if settings[name] and not (settings["base"] or settings["risks"]):
+            raise InputError(f"--{name} has no effect without --base or --risks.")
+    cohort = load_cohort(data, **cohort_parameters(settings))
+    prespecified(cohort, settings["threshold"], settings["prevalence"])
+    if settings["by"]:
+        column = cohort.table.column(settings["by"])
+        if column.name == cohort.outcome.name or len(as_groups(column)[1]) < 2:
+            raise InputError(
+                f"--by needs a column of two or more groups, which {column.name!r} does not give."
+            )
+    if settings["base"]:
+        require_enough_to_fold(
+            model_design(cohort, settings["base"], settings["categorical"]).is_case
+        )
+    if settings["risks"]:
+        complete_risks(given_risks(cohort, settings["risks"]), cohort.outcome.case_value)
+    return cohort
+
+
+def accuracy_record(table: Accuracy, intervals: bool = True) -> dict[str, Any]:
+    """Return a 2x2 table and its rates in the layout of results.json."""
+    record = {name: getattr(table, name) for name in ("threshold", "rule", "tp", "fp", "fn", "tn")}
+    record |= {
+        "sensitivity": table.tp / (table.tp + table.fn),
+        "specificity": table.tn / (table.tn + table.fp),
+    }
+    if intervals:
+        for name, row in table.to_frame().iterrows():
+            record |= {name: row["estimate"], f"{name}_ci": [row["low"], row["high"]]}
+    return record
+
+
+def _cutpoint_record(cut: Cutpoint, intervals: bool) -> dict[str, Any]:
+    ties = {"n_ties": len(cut.ties), "ties": cut.ties[:20]}
+    return accuracy_record(cut, intervals) | ties | {"midpoint": cut.midpoint, "notes": cut.notes}
+
+
+def censored_counts(curve: RocCurve) -> dict[str, list[int]]:
+    """Return the [cases, controls] tied at each limit."""
+    marker, is_case = curve.marker, curve.outcome.is_case
+    return {
+        side: [int((marker.values[rows] == limit).sum()) for rows in (is_case, ~is_case)]
+        for side, limit in (("below", marker.floor), ("above", marker.ceiling))
+        if limit is not None
+    }
+
+
+def _marker_record(curve: RocCurve, primary: Criterion, detailed: bool) -> dict[str, Any]:
+    cuts = chosen_cutpoints(curve, primary)
+    return {
+        "direction": curve.direction,
+        "direction_stated": not curve.counts.auto,
+        **{
+            name: getattr(curve, name)
+            for name in ("n_cases", "n_controls", "n_dropped", "auc", "se")
+        },
+        "auc_ci": curve.auc_ci(),
+        "p_value": curve.p_value,
+        "censored": censored_counts(curve),
+        "notes": curve.notes,
+        "cutpoints": {
+            cut.method: _cutpoint_record(cut, detailed and cut is cuts[0]) for cut in cuts
+        },
+    }
+
+
+def summarise(cohort: Cohort, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the data's description and every marker's apparent figures."""
+    primary, fixed = (
+        criterion_of(settings),
+        prespecified(cohort, settings["threshold"], settings["prevalence"]),
+    )
+    detailed = {curve.name: curve for curve in cohort.curves}
+    names = cohort.ranking.index if cohort.selected else cohort.markers.names
+    screened = cohort.ranking.to_dict("index") if cohort.selected else {}
+    markers = {}
+    for place, name in enumerate(names):
+        if place < MOST_WITH_CUTPOINTS or name in cohort.directions:
+            record = _marker_record(
+                detailed.get(name) or cohort.curve(name), primary, name in detailed
+            )
+        else:
+            row = screened[name]
+            record = {key: row[key] for key in ("direction", "n_cases", "n_controls", "n_dropped")}
+            record |= {"auc": row["score"], "p_value": row["p_value"], "cutpoints": {}}
+        if name in screened:
+            record["q_value"] = screened[name]["q_value"]
+        if name in fixed:
+            record["prespecified"] = accuracy_record(fixed[name])
+        markers[name] = record
+    outcome = cohort.outcome
+    return {
+        "format": RESULTS_FORMAT,
+        "data": {
+            "rows": outcome.is_case.size,
+            "outcome": outcome.name,
+            "case_label": outcome.case_label,
+            "control_label": outcome.control_label,
+            "n_cases": cohort.n_cases,
+            "n_controls": cohort.n_controls,
+            "n_without_outcome": int(np.sum(~cohort.known)),
+            "left_out": cohort.left_out,
+            "repeated_identifiers": cohort.repeated_identifiers(),
+        },
+        "criterion": primary.method,
+        "detailed": list(detailed),
+        "markers": markers,
+    }

@@ -1,0 +1,243 @@
+"""The command line. Each command imports what it needs, so that --help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rocnb import __version__, options
+from rocnb.errors import InputError, ReportError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
+def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
+    for heading, members in options.COMMANDS[command].items():
+        group = parser.add_argument_group(heading)
+        for option in members:
+            if option.kind is options.yes_or_no:
+                group.add_argument(option.flag, action="store_true", help=option.help)
+                continue
+            usual = " ".join(
+                map(
+                    options.text,
+                    option.default if option.count and option.default else [option.default],
+                )
+            )
+            group.add_argument(
+                option.flag,
+                nargs=option.count,
+                action="extend" if option.count == "+" else "store",
+                metavar=option.metavar,
+                required=command == "report" and option is options.OUTCOME,
+                help=option.help + ("" if option.default is None else f" (default: {usual})"),
+            )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="rocnb",
+        description="ROC analysis and validated cut-points.",
+        epilog="To begin, try: rocnb demo",
+    )
+    parser.add_argument("--version", action="version", version=f"rocnb {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(
+        name: str, purpose: str, usage: str, like: str | None = None, out: bool = True
+    ) -> Any:
+        own = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            prog=f"rocnb {name}",
+            usage=f"rocnb {name} {usage}",
+        )
+        if out:
+            own.add_argument(
+                "--out", metavar="DIR", help="where to write (default: under reports/)"
+            )
+        if like:
+            _add_options(own, like)
+        return own
+
+    data = {"metavar": "DATA", "help": "CSV, Excel, SPSS, Stata, SAS or Parquet; a row per subject"}
+    command(
+        "report", "write the report on a table of markers", "DATA --outcome COL [options]", "report"
+    ).add_argument("data", **data)
+    summary = command(
+        "summary",
+        "print each marker's figures, with no resampling",
+        "DATA --outcome COL [options]",
+        "report",
+        out=False,
+    )
+    summary.add_argument("data", **data)
+    summary.add_argument("--json", action="store_true", help="print the layout of results.json")
+    command("demo", "write a report on example data", "[--out DIR]")
+    validate = command(
+        "validate", "apply a frozen rule to another cohort", "RULE DATA [options]", "validate"
+    )
+    validate.add_argument("rule", metavar="RULE", help="a file from a report's rules folder")
+    validate.add_argument("data", **data)
+    rank = command(
+        "rank", "compare search methods by their hit lists", "HITS [HITS ...] [options]", "rank"
+    )
+    rank.add_argument(
+        "hits",
+        nargs="+",
+        metavar="HITS",
+        help="FILE or METHOD=FILE: BLAST, MMseqs2 or HMMER output, or a table",
+    )
+    batch = command("batch", "write many reports from a study file", "STUDY [options]")
+    batch.add_argument("study", metavar="STUDY", help="a YAML file")
+    batch.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to run on")
+    command("reproduce", "run the papers' simulation studies", "[options]", "reproduce")
+    command("lessons", "render the course as offline pages", "[--out DIR]")
+    lab = command(
+        "lab",
+        "copy the notebooks and open JupyterLab, which gets any further options",
+        "[DIR]",
+        out=False,
+    )
+    lab.add_argument(
+        "folder", nargs="?", default="rocnb-lab", metavar="DIR", help="default: rocnb-lab"
+    )
+    return parser
+
+
+def _settings(arguments: argparse.Namespace, command: str) -> dict[str, Any]:
+    return options.settle(
+        command, {name: getattr(arguments, name) for name in options.options_of(command)}
+    )
+
+
+def _written(path: Path) -> int:
+    print(f"Open {path}")
+    return 0
+
+
+def _report(arguments: argparse.Namespace) -> int:
+    from rocnb.display.reading import columns_sentence
+    from rocnb.reporting.builder import destination, write_report
+    from rocnb.reporting.sources import source_stem
+    from rocnb.reporting.table_report import plan_report
+
+    settings = _settings(arguments, "report")
+    folder = destination(arguments.out, source_stem(arguments.data), "report")
+    plan = plan_report(arguments.data, settings)
+    print(columns_sentence(plan.loaded.markers.names, plan.loaded.left_out), flush=True)
+    return _written(write_report(plan, folder))
+
+
+def _summary(arguments: argparse.Namespace) -> int:
+    from rocnb.analysis.summary import checked_cohort, summarise
+    from rocnb.display.terminal import summary_text
+    from rocnb.files import strict_json
+
+    settings = _settings(arguments, "report")
+    cohort = checked_cohort(arguments.data, settings)
+    results = summarise(cohort, settings)
+    sys.stdout.write(
+        strict_json.dumps(results)
+        if arguments.json
+        else summary_text(results, cohort.table.name, cohort.table.how)
+    )
+    return 0
+
+
+def _demo(arguments: argparse.Namespace) -> int:
+    from rocnb.reporting.table_report import report
+    from rocnb.resources import EXAMPLES
+
+    return _written(report("wdbc", **EXAMPLES["wdbc"], out=arguments.out or "reports/demo"))
+
+
+def _validate(arguments: argparse.Namespace) -> int:
+    from rocnb.reporting.other_reports import validation_report
+
+    return _written(
+        validation_report(
+            arguments.rule, arguments.data, _settings(arguments, "validate"), arguments.out
+        )
+    )
+
+
+def _rank(arguments: argparse.Namespace) -> int:
+    from rocnb.reporting.other_reports import search_report
+
+    return _written(search_report(arguments.hits, _settings(arguments, "rank"), arguments.out))
+
+
+def _reproduce(arguments: argparse.Namespace) -> int:
+    from rocnb.reporting.other_reports import studies_report
+
+    return _written(studies_report(_settings(arguments, "reproduce"), arguments.out))
+
+
+def _batch(arguments: argparse.Namespace) -> int:
+    from rocnb.reporting.batch import batch
+
+    result = batch(arguments.study, out=arguments.out, executor=arguments.scheduler)
+    for name, error in result.failed.items():
+        print(f"rocnb: {name} failed: {error}", file=sys.stderr)
+    print(
+        f"{len(result.built)} built, {len(result.skipped)} unchanged, {len(result.failed)} failed."
+    )
+    _written(result.index)
+    return 1 if result.failed else 0
+
+
+def _lessons(arguments: argparse.Namespace) -> int:
+    from rocnb.reporting.course import render_course
+
+    return _written(render_course(arguments.out))
+
+
+def _lab(arguments: argparse.Namespace) -> int:
+    from rocnb.reporting.course import copy_notebooks, open_lab
+
+    folder = Path(arguments.folder).expanduser()
+    for name in copy_notebooks(folder):
+        print(f"Kept your version of {name}; delete it to get a fresh copy.", flush=True)
+    return open_lab(folder, arguments.further)
+
+
+_COMMANDS = {
+    "report": _report,
+    "summary": _summary,
+    "demo": _demo,
+    "validate": _validate,
+    "rank": _rank,
+    "batch": _batch,
+    "reproduce": _reproduce,
+    "lessons": _lessons,
+    "lab": _lab,
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 2 for bad input and 1 for a run that failed."""
+    parser = _parser()
+    arguments, further = parser.parse_known_args(argv)
+    arguments.further = further
+    if further and arguments.command != "lab":
+        parser.error(f"unrecognised arguments: {' '.join(further)}")
+    if arguments.command is None:
+        parser.print_help()
+        return 0
+    if hasattr(
+        sys.stdout, "reconfigure"
+    ):  # a console that lacks a name's letters must not stop a run
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _COMMANDS[arguments.command](arguments)
+    except (InputError, ReportError, OSError) as error:
+        print(f"rocnb: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130

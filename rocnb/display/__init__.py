@@ -1,0 +1,1 @@
+"""Draw results, write numbers for readers, and show both in a notebook."""

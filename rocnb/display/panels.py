@@ -1,0 +1,28 @@
+"""The path of a forward selection."""
+
+from typing import Any
+
+from rocnb.display.style import COLOURS, GREY, axes_or_new, literal, styled
+from rocnb.stats.panels import Panel
+
+
+@styled
+def draw_path(panel: Panel, ax: Any = None) -> Any:
+    """Draw the score and the penalised objective as markers are added, top to bottom."""
+    ax, path = axes_or_new(ax), panel.path
+    assert path is not None
+    lines = ax.plot(path["score"], path.index, "o-", color=COLOURS[0], markersize=4)
+    lines += ax.plot(
+        path["objective"], path.index, "s--", color=COLOURS[1], markersize=4, fillstyle="none"
+    )
+    lines.append(ax.axhline(len(panel.markers), color=GREY, linewidth=0.7, zorder=0))
+    ax.set_yticks(path.index, [literal(f"{k}. {name}", 44) for k, name in path["added"].items()])
+    ax.set(ylim=(len(path) + 0.5, 0.5), xlabel="Apparent binormal score")
+    ax.legend(
+        lines,
+        ["Score", "Less penalty", "Size kept"],
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+    )
+    return ax

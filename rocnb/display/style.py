@@ -1,0 +1,142 @@
+"""One look for all figures: colour-blind-safe, legible in grey, with users' text kept literal."""
+
+import functools
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Okabe and Ito's palette. Colour never stands alone: each series has its own dashes or symbol.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
+DASHES = ["-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 2.5))]
+SYMBOLS = "osD^vP*X<>ph"
+CASES, CONTROLS, GREY = COLOURS[1], COLOURS[0], "#777777"
+WIDTH = 7.2  # inches: two columns of a journal
+_EAST_ASIAN = [
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "PingFang SC",
+    "Malgun Gothic",
+    "WenQuanYi Zen Hei",
+]
+_INSTALLED = {font.name for font in fontManager.ttflist}
+RC: Any = {
+    "font.family": ["DejaVu Sans", *(name for name in _EAST_ASIAN if name in _INSTALLED)],
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.titley": 1.0,
+    "figure.labelsize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.limits": (-4, 6),
+    "lines.linewidth": 1.4,
+    "legend.frameon": False,
+    "legend.handlelength": 2.8,
+    "text.usetex": False,
+    "text.parse_math": True,
+    "svg.hashsalt": "rocnb",
+}
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    """Apply the look while drawing, and leave matplotlib's global settings alone."""
+
+    @functools.wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        with mpl.rc_context(RC):
+            return draw(*args, **kwargs)
+
+    return wrapper
+
+
+def literal(text: Any, width: int = 28) -> str:
+    """Wrap a user's text, and keep its dollar signs from starting a formula."""
+    lines = textwrap.wrap(str(text), width)
+    if len(lines) > 3:
+        lines = [*lines[:2], "…" + str(text)[1 - width :]]
+    return "\n".join(lines).replace("$", r"\$")
+
+
+def series(number: int) -> dict[str, Any]:
+    """Return the colour and dashes of one of several lines."""
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
+
+
+def axes_or_new(ax: Any) -> Any:
+    """Return the caller's axes, or new ones that pyplot will show."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=(4.6, 4.6), layout="constrained")[1]
+
+
+def single(width: float = WIDTH, height: float = 3.4) -> tuple[Figure, Any]:
+    """Return a figure with one pair of axes."""
+    figure = Figure((width, height), layout="constrained")
+    return figure, figure.subplots()
+
+
+def panels(
+    titles: Sequence[Any],
+    x_label: str = "",
+    y_label: str = "",
+    aspect: float = 1,
+    legend_rows: int = 0,
+    columns: int = 4,
+) -> tuple[Figure, list[Any]]:
+    """Return a figure with a titled panel for each name; ``aspect`` is height over width."""
+    rows = math.ceil(len(titles) / columns)
+    columns = math.ceil(len(titles) / rows)
+    side = min(WIDTH / columns, 3.6)
+    wrapped = [literal(title, int(11.5 * side) - 1) for title in titles]
+    title_height = 0.16 * max(title.count("\n") + 1 for title in wrapped)
+    height = (
+        rows * ((side - 0.45) * aspect + 0.42 + title_height)
+        + 0.2 * bool(x_label)
+        + 0.22 * legend_rows
+    )
+    figure = Figure((max(side * columns, 5.0), height), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, place) for place in range(1, len(titles) + 1)]
+    for ax, title in zip(axes, wrapped, strict=True):
+        ax.set_title(title)
+        ax.locator_params(nbins=4)
+    if len(axes) == 1:
+        axes[0].set(xlabel=x_label, ylabel=y_label)
+    else:
+        for write, label in ((figure.supxlabel, x_label), (figure.supylabel, y_label)):
+            if label:
+                write(label)
+    return figure, axes
+
+
+def legend_above(
+    figure: Figure, handles: Sequence[Any], labels: Sequence[str], columns: int = 5
+) -> None:
+    """Put one legend above all panels."""
+    columns = columns if figure.get_figwidth() > 6 else min(columns, 3)
+    figure.legend(
+        handles,
+        labels,
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
+
+
+def thinned(tp: np.ndarray, fp: np.ndarray, points: int = 1200) -> np.ndarray:
+    """Return which vertices to draw: evenly along the curve, with both ends of every long step."""
+    if tp.size <= points:
+        return np.arange(tp.size)
+    travelled = tp / max(tp[-1], 1) + fp / max(fp[-1], 1)
+    after = np.searchsorted(travelled, np.linspace(0, travelled[-1], points // 2)[1:-1])
+    return np.unique(np.r_[0, after - 1, after, tp.size - 1])

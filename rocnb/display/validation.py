@@ -1,0 +1,36 @@
+"""A frozen rule in a new cohort."""
+
+from typing import Any
+
+from rocnb.display.curves import X_LABEL, Y_LABEL, trace, unit_square
+from rocnb.display.style import COLOURS, GREY, axes_or_new, styled
+from rocnb.stats.validation import Validation
+
+
+@styled
+def draw_validation(result: Validation, ax: Any = None) -> Any:
+    """Draw the new cohort's curve, and the rule's point there and in development."""
+    ax = axes_or_new(ax)
+    unit_square(ax, 6)
+    se, sp, before = (
+        result.accuracy.sensitivity,
+        result.accuracy.specificity,
+        result.rule.development,
+    )
+    handles = [trace(ax, result.curve, color=GREY)]
+    ax.plot(
+        [1 - sp.low, 1 - sp.high], [se, se], [1 - sp, 1 - sp], se.ci, color=COLOURS[0], linewidth=1
+    )
+    handles += ax.plot(1 - sp, se, "o", color=COLOURS[0])
+    for kind, symbol, colour in (("apparent", "^", COLOURS[1]), ("validated", "s", COLOURS[2])):
+        point = 1 - before[kind]["specificity"], before[kind]["sensitivity"]
+        handles += ax.plot(*point, symbol, color=colour, fillstyle="none", markersize=8)
+    labels = [
+        "New cohort",
+        "The rule there, with 95% CI",
+        "Development, apparent",
+        "Development, validated",
+    ]
+    ax.legend(handles, labels, loc="lower right")
+    ax.set(xlabel=X_LABEL, ylabel=Y_LABEL)
+    return ax

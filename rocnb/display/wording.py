@@ -1,0 +1,102 @@
+"""Numbers and lists as a reader wants them."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+ABSENT = "–"
+
+
+def _finite_or(value: Any, write: Callable[[float], str]) -> str:
+    if value is None or math.isnan(value):
+        return ABSENT
+    text = write(value) if math.isfinite(value) else "∞" if value > 0 else "-∞"
+    return "−" + text[1:] if text.startswith("-") else text
+
+
+def fixed(value: Any, digits: int = 2) -> str:
+    """Write fixed decimals, with more where rounding would claim exactly 1."""
+
+    def write(number: float) -> str:
+        shown = next((d for d in range(digits, 7) if round(number, d) != 1 or number == 1), 6)
+        return f"{number:z.{shown}f}"
+
+    return _finite_or(value, write)
+
+
+def three(value: Any) -> str:
+    """Write three decimals."""
+    return fixed(value, 3)
+
+
+def signed(value: Any, digits: int = 3) -> str:
+    """Write a change with its sign."""
+    return _finite_or(value, lambda number: f"{number:+z.{digits}f}")
+
+
+def general(value: Any, digits: int = 3) -> str:
+    """Write a measurement with a few significant digits; a grade is written as it is."""
+    if isinstance(value, str | int):
+        return str(value)
+    return _finite_or(
+        value, lambda n: f"{n:,.0f}" if 10**digits - 1 < abs(n) < 1e9 else f"{n:.{digits}g}"
+    )
+
+
+def percent(value: Any) -> str:
+    """Write whole percents, with decimals where rounding would claim none or all."""
+
+    def write(share: float) -> str:
+        exact = abs(share) < 1e-12 or abs(share - 1) < 1e-12
+        digits = next((d for d in range(4) if exact or round(100 * share, d) not in (0, 100)), 3)
+        return f"{100 * share:z.{digits}f}%"
+
+    return _finite_or(value, write)
+
+
+def percents(*values: Any) -> str:
+    """Write shares side by side, such as sensitivity and specificity."""
+    return " / ".join(map(percent, values))
+
+
+def p_value(value: Any) -> str:
+    """Write a p-value for a table."""
+    return _finite_or(
+        value, lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+    )
+
+
+def p_is(value: float) -> str:
+    """Write a p-value for a sentence."""
+    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def span(limits: Any, write: Callable[[Any], str] = fixed) -> str:
+    """Write an interval."""
+    low, high = map(write, limits)
+    return ABSENT if low == high == ABSENT else f"{low} to {high}"
+
+
+def with_ci(value: Any, limits: Any = None, write: Callable[[Any], str] = fixed) -> str:
+    """Write an estimate and its interval, which an `Estimate` brings along."""
+    interval = span(value.ci if limits is None else limits, write)
+    return write(value) if interval == ABSENT else f"{write(value)} ({interval})"
+
+
+def listing(items: Iterable[Any], most: int = 12) -> str:
+    """Write "a, b and c", cut short if long."""
+    words = list(map(str, items))
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Write "1 row" or "2 rows"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def rule(text: str) -> str:
+    """Typeset a rule's sign, leaving the marker's name as typed."""
+    *start, sign, threshold = ["", *text.rsplit(" ", 2)]
+    return " ".join([*start[1:], {">=": "≥", "<=": "≤"}.get(sign, sign), threshold])

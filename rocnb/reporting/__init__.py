@@ -1,0 +1,1 @@
+"""Build reports: run notebooks with papermill, render them with nbconvert, publish the files."""

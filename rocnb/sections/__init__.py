@@ -1,0 +1,1 @@
+"""The tables, figures and sentences of each notebook. They show results and compute none."""

@@ -1,0 +1,1 @@
+"""The papers' simulation studies, run on the same kernels as users' analyses."""

@@ -1,0 +1,146 @@
+"""How rocnb's defaults and the usual methods behave on simulated data with a known truth."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+import rocnb
+from rocnb.executors import run_all
+from rocnb.inputs.columns import Column
+from rocnb.inputs.labels import Outcome
+from rocnb.stats.intervals import auc_limits, chi2_p
+from rocnb.stats.nested_models import build_design, fit_nested, refitted_risks
+from rocnb.stats.screening import rank_markers
+from rocnb.studies.scenarios import Scenario, generator_for
+
+INTERVALS = ("delong", "logit", "score", "envelope")
+
+
+def _coverage(
+    auc: float, sizes: Sequence[int], sd: float, samples: int, seed: int
+) -> dict[str, Any]:
+    n1, n0 = sizes
+    shift = special.ndtri(auc) * np.hypot(1, sd)
+    scenario = Scenario(
+        "normal", auc, ["norm", {"loc": float(shift), "scale": sd}], ["norm"], n1, n0
+    )
+    values = scenario.draw(samples, generator_for(seed, "coverage", auc, n1, n0, sd))
+    ranks = rank_markers(values, np.arange(n1 + n0) < n1)
+    row = {"auc": auc, "n1": n1, "n0": n0, "sd_ratio": sd}
+    for method in INTERVALS:
+        low, high = auc_limits(ranks["auc"], ranks["se"], n1, n0, 0.95, method)
+        row |= {
+            method: ((low <= auc) & (auc <= high)).mean(),
+            f"{method}_width": (high - low).mean(),
+        }
+    return row
+
+
+def coverage(
+    aucs: Sequence[float],
+    sizes: Sequence[Sequence[int]],
+    sd_ratios: Sequence[float],
+    samples: int,
+    seed: int,
+    executor: Any = None,
+) -> pd.DataFrame:
+    """Return the coverage and mean width of each 95% interval in binormal cells."""
+    cells = [(*cell, samples, seed) for cell in product(aucs, sizes, sd_ratios)]
+    return pd.DataFrame(run_all(_coverage, cells, executor, "Coverage"))
+
+
+def _repeat(
+    trial: Callable[..., dict[str, float]], arguments: tuple, samples: int, seed: int, part: int
+) -> list[dict[str, float]]:
+    rng = generator_for(seed, trial.__name__, arguments, part)
+    return [trial(rng, *arguments) for _ in range(samples)]
+
+
+def _average(
+    trial: Callable[..., dict[str, float]], arguments: tuple, samples: int, seed: int, executor: Any
+) -> pd.DataFrame:
+    """Return the mean of each of a trial's figures, and its Monte Carlo error."""
+    tasks = [
+        (trial, arguments, min(100, samples - start), seed, start)
+        for start in range(0, samples, 100)
+    ]
+    trials = pd.DataFrame(
+        [row for rows in run_all(_repeat, tasks, executor, "Simulating") for row in rows],
+        dtype=float,
+    )
+    return pd.DataFrame({"mean": trials.mean(), "mcse": trials.sem()}).rename_axis("figure")
+
+
+def _optimism(rng: np.random.Generator, scenario: Scenario) -> dict[str, float]:
+    cases, controls = scenario.distributions
+    values = scenario.draw(1, rng)[0]
+    curve = rocnb.roc(np.arange(values.size) < scenario.n1, values, direction="higher")
+    rule = curve.cutpoint().freeze(n_boot=200, rng=rng)
+    truth = cases.sf(rule.threshold) - controls.sf(rule.threshold)
+    figures = {kind: rule.development[kind] for kind in ("apparent", "validated")}
+    return {
+        kind: rates["sensitivity"] + rates["specificity"] - 1 - truth
+        for kind, rates in figures.items()
+    }
+
+
+def optimism(
+    scenarios: Sequence[Scenario], samples: int, seed: int, executor: Any = None
+) -> pd.DataFrame:
+    """Return the bias of apparent and out-of-bag J against the true J at the chosen cut-point."""
+    rows = []
+    for scenario in scenarios:
+        bias = _average(_optimism, (scenario,), samples, seed, executor)
+        rows.append(
+            scenario.key | bias["mean"].to_dict() | bias["mcse"].add_suffix("_mcse").to_dict()
+        )
+    return pd.DataFrame(rows)
+
+
+def _null_split(rng: np.random.Generator, n: int) -> dict[str, float]:
+    test = rocnb.roc(np.arange(n) % 2, rng.normal(size=n)).min_p_test(n_permutations=999, rng=rng)
+    return {"uncorrected": chi2_p(test.chi2, 1) <= 0.05, "permutation": test.p_value <= 0.05}
+
+
+def min_p_errors(n: int, samples: int, seed: int, executor: Any = None) -> pd.DataFrame:
+    """Return how often the best split of a useless marker is called significant."""
+    return _average(_null_split, (n,), samples, seed, executor)
+
+
+def _noise_panel(rng: np.random.Generator, per_group: int, markers: int) -> dict[str, float]:
+    noise = rng.normal(size=(2 * per_group, markers))
+    panel = rocnb.select_markers(np.arange(2 * per_group) % 2, noise, repeats=2, rng=rng)
+    return {"apparent": panel.apparent_auc, "cross_validated": panel.cv_auc}
+
+
+def noise_panels(
+    per_group: int, markers: int, samples: int, seed: int, executor: Any = None
+) -> pd.DataFrame:
+    """Return the AUC of a panel selected from pure noise."""
+    return _average(_noise_panel, (per_group, markers), samples, seed, executor)
+
+
+def _noise_added(rng: np.random.Generator, n: int, markers: int) -> dict[str, float]:
+    base, *noise = (Column(str(number), rng.normal(size=n)) for number in range(markers + 1))
+    outcome = Outcome("outcome", base.values - 1 + rng.logistic(size=n) > 0)
+    design = build_design(outcome, [base], noise)
+    fit = fit_nested(design)
+    old, new = (risk[0] for risk in refitted_risks(design, fit, np.arange(n)[None]))
+    free = rocnb.nri(design.is_case, old, new, continuous=True).continuous
+    delong = rocnb.compare(rocnb.roc(design.is_case, new), rocnb.roc(design.is_case, old))
+    return {
+        "likelihood_ratio": fit.p_value <= 0.05,
+        "delong": delong.p_value <= 0.05,
+        "continuous_nri": free.low > 0 or free.high < 0,
+    }
+
+
+def noise_added(
+    n: int, markers: int, samples: int, seed: int, executor: Any = None
+) -> pd.DataFrame:
+    """Return how often adding noise markers to a logistic model is called significant."""
+    return _average(_noise_added, (n, markers), samples, seed, executor)
