@@ -78,18 +78,24 @@ def draw_precision_recall(curve: PrecisionRecall, ax: Any = None) -> Any:
     return ax
 
 
-def value_axis(ax: Any, curve: RocCurve) -> np.ndarray:
-    """Set the x axis to a marker's usual range, logarithmic if skewed; return bin edges."""
-    counts, marker = curve.counts, curve.marker
+def usual_range(curve: RocCurve) -> np.ndarray:
+    """Return a marker's low, middle and high value, without its most extreme one percent."""
+    counts = curve.counts
     called = counts.tp[1:].astype(np.int64) + counts.fp[1:]
-    finite = np.abs(counts.values) < 1e300
-    values = np.sort(marker.numbers(counts.values[finite])) if finite.any() else np.zeros(1)
-    picks = np.searchsorted(called, np.array([0.005, 0.5, 0.995]) * called[-1])
-    low, middle, high = np.sort(
-        np.clip(marker.numbers(counts.values[picks]), values[0], values[-1])
-    )
-    if values.size <= 10 or high - low <= 1e-9 * abs(high):
+    shares = [0, 0.5, 1] if counts.values.size <= 10 else [0.005, 0.5, 0.995]
+    return counts.values[np.searchsorted(called, np.multiply(shares, called[-1]))]
+
+
+def value_axis(ax: Any, curve: RocCurve, shown: np.ndarray | None = None) -> np.ndarray:
+    """Set the x axis to a (low, middle, high) range, logarithmic if skewed; return bin edges."""
+    marker = curve.marker
+    values = np.sort(marker.numbers(curve.counts.values[np.abs(curve.counts.values) < 1e300]))
+    values = values if values.size else np.zeros(1)
+    shown = usual_range(curve) if shown is None else shown
+    low, middle, high = np.sort(np.clip(marker.numbers(shown), values[0], values[-1]))
+    if high - low <= 1e-9 * abs(high):
         low, high = values[0], values[-1]
+    bins = int(np.clip(1.5 * min(curve.n_cases, curve.n_controls) ** 0.5, 8, 30))
     if low > 0 and high - middle > 4 * (middle - low) and high > 12 * low and not marker.grades:
         ax.set_xscale("log")
         ax.xaxis.set_major_locator(
@@ -97,17 +103,17 @@ def value_axis(ax: Any, curve: RocCurve) -> np.ndarray:
         )
         ax.xaxis.set_minor_locator(NullLocator())
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        edges = np.geomspace(low / 1.001, high * 1.001, 19)
+        edges = np.geomspace(low / 1.001, high * 1.001, bins + 1)
     else:
-        # Bins are whole numbers of the measurement's own step, or they would alternate in height.
-        step = np.diff(values).min() if values.size > 1 else 1
-        step = max(step, (high - low) / 1e6, abs(high) * 1e-9, 1e-280)
-        width = step * np.ceil(max(high - low, step) / 20 / step - 1e-9)
-        edges = low - step / 2 + width * np.arange(int((high - low + step / 2) / width) + 2)
+        # Round widths, no finer than the results' own step, or rounded results would make a comb.
+        step = np.median(np.diff(values)) if values.size > 1 else 1
+        least = max(step * 0.999, (high - low) / bins, abs(high) * 1e-9, 1e-280)
+        unit = 10 ** np.floor(np.log10(least))
+        width = unit * next(factor for factor in (1, 2, 5, 10) if unit * factor >= least)
+        edges = width * (np.arange(np.round(low / width), np.round(high / width) + 2) - 0.501)
         if marker.grades:
-            ax.set_xticks(
-                range(len(marker.grades)), [literal(g, 10) for g in marker.grades], rotation=45
-            )
+            names = [literal(grade, 10) for grade in marker.grades]
+            ax.set_xticks(range(len(names)), names, rotation=45)
         elif max(abs(low), abs(high)) >= 10_000:
             ax.locator_params(axis="x", nbins=3)
             ax.ticklabel_format(axis="x", scilimits=(-4, 4))

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import NullLocator
 
 from rocnb.display.style import CASES, COLOURS, CONTROLS, GREY, SYMBOLS, axes_or_new, series, styled
 from rocnb.stats.added_value import AddedValue
@@ -14,7 +14,7 @@ _LOOKS = {"old": series(1), "new": series(0)}
 
 
 def _in_percent(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1, decimals=None))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 @styled
@@ -119,7 +119,8 @@ def draw_benefit_change(result: AddedValue, ax: Any) -> None:
     ax.plot(curve["change"], label="These data", **series(0))
     if result.fit is not None:
         ax.plot(curve["change_cross_validated"], label="Cross-validated", **series(3))
-        ax.legend()
+        ax.margins(y=0.2)
+        ax.legend(loc="upper left", ncols=2, columnspacing=1)
     ax.set(xlabel="Risk threshold", ylabel="New minus old")
     _in_percent(ax.xaxis)
 

@@ -52,7 +52,7 @@ def table(
     if frame.empty:
         return
     head = "".join(
-        f'<th scope="col"{" class=label" * (place < labels)}>{html.escape(str(column))}</th>'
+        f'<th scope="col"{" class=label" * (place < labels)}>{_heading(column)}</th>'
         for place, column in enumerate(frame.columns)
     )
     body, above = [], None
@@ -76,6 +76,14 @@ def table(
     )
     if name:
         export(frame if data is None else data, name)
+
+
+def _heading(column: Any) -> str:
+    return (
+        html.escape(str(column))
+        .replace("Se / Sp", "Se&nbsp;/&nbsp;Sp")
+        .replace("% CI", "%&nbsp;CI")
+    )
 
 
 def export(data: pd.DataFrame, name: str) -> None:

@@ -43,6 +43,11 @@ def general(value: Any, digits: int = 3) -> str:
     )
 
 
+def ratio(value: Any) -> str:
+    """Write a ratio with two significant digits, trailing zeros included."""
+    return _finite_or(value, lambda n: f"{n:,.0f}" if n >= 9.95 or not n else f"{n:#.2g}")
+
+
 def percent(value: Any) -> str:
     """Write whole percents, with decimals where rounding would claim none or all."""
 

@@ -56,7 +56,7 @@ def _rows(results: dict[str, Any], markers: dict[str, Any]) -> list[dict[str, st
         se, sp = _rates(panel, "cv_")
         rows.append(
             {
-                "name": f"Selected panel ({counted(len(panel['markers']), 'marker')})",
+                "name": f"Panel of {len(panel['markers'])}",
                 "auc": f"{fixed(panel['apparent_auc'])}; validated {fixed(panel['cv_auc'])}",
                 "rule": rule(panel["rule"]),
                 "se": se,

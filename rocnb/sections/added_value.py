@@ -18,6 +18,7 @@ from rocnb.display.wording import (
     listing,
     p_is,
     p_value,
+    ratio,
     signed,
     span,
     with_ci,
@@ -26,6 +27,10 @@ from rocnb.stats.added_value import AddedValue
 from rocnb.stats.reclassification import Reclassification
 
 SMALL_GAIN = 0.02  # in AUC; the wording's own line between "little" and more, stated beside it
+
+
+def _odds(value: float) -> str:
+    return fixed(value) if 0.1 <= value < 10 else ratio(value)
 
 
 def verdict(result: AddedValue) -> str:
@@ -49,7 +54,7 @@ def verdict(result: AddedValue) -> str:
     if result.cv_auc_change < SMALL_GAIN:
         if result.fit.p_value < 0.05:
             return (
-                f"{adds} little to {base} in these data: the association is real ({test}), but "
+                f"{adds} little to {base} in these data: the association is clear ({test}), but "
                 f"{change}, less than {SMALL_GAIN}."
             )
         return (
@@ -102,7 +107,7 @@ def test(result: AddedValue) -> None:
             {
                 "Added term": row.Index,
                 "Per": "category" if pd.isna(row.sd) else f"SD of {general(row.sd)}",
-                "Odds ratio (95% CI)": with_ci(row.odds_ratio, (row.low, row.high), general),
+                "Odds ratio (95% CI)": with_ci(row.odds_ratio, (row.low, row.high), _odds),
                 "Wald p": p_value(row.p_value),
             }
             for row in fit.odds_ratios.itertuples()

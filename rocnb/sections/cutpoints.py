@@ -18,6 +18,7 @@ from rocnb.display.wording import (
     p_is,
     percent,
     percents,
+    ratio,
     rule,
     span,
     with_ci,
@@ -96,7 +97,7 @@ def side_by_side(cohort: Cohort, studies: Studies) -> None:
     differing = [s.curve.name for s in studies if s.curve.name not in agreeing]
     show.text(
         f"All criteria agree for {listing(agreeing)}." * bool(agreeing),
-        f"They do not all agree for {listing(differing)}, so the criterion must be chosen before "
+        f"The criteria do not all agree for {listing(differing)}, so one must be chosen before "
         "looking at the results." * bool(differing),
     )
     for number, study in enumerate(studies, 1):
@@ -254,7 +255,7 @@ def accuracy_table(tables: Mapping[str, Accuracy], caption: str, name: str) -> N
         ratios.append(
             {
                 "Positive if": rule(table.rule),
-                **{k: with_ci(v, write=lambda n: general(n, 2)) for k, v in row.items()},
+                **{k: with_ci(v, write=ratio) for k, v in row.items()},
                 **{k: with_ci(v, write=percent) for k, v in values.items()},
             }
         )
@@ -330,7 +331,7 @@ def grey_zones(studies: Studies) -> None:
                 "In the grey zone": percent(zone.share),
                 "LR out / grey / in": "–"
                 if bands is None
-                else " / ".join(general(r, 2) for r in bands["likelihood_ratio"]),
+                else " / ".join(ratio(r) for r in bands["likelihood_ratio"]),
             }
         )
         figures[name] = {

@@ -5,7 +5,7 @@ import pandas as pd
 from rocnb.display import show
 from rocnb.display.style import COLOURS, SYMBOLS, single, styled
 from rocnb.display.wording import signed, three
-from rocnb.sections.claims import verdict
+from rocnb.sections.claims import state, verdict
 
 SOURCE = "rocnb"
 _INTERVALS = {
@@ -64,7 +64,6 @@ def coverage(table: pd.DataFrame, samples: int) -> None:
         len(table),
         f"cells; the lowest is {three(table['envelope'].min())}, against "
         f"{three(table['delong'].min())} for Wald's",
-        1,
     )
 
 
@@ -87,7 +86,6 @@ def optimism(table: pd.DataFrame) -> None:
         (table["validated"].abs() <= 0.02).sum(),
         len(table),
         f"models; the apparent J is too high by up to {three(table['apparent'].max())}",
-        1,
     )
 
 
@@ -100,7 +98,7 @@ def averages(
     target: float,
     margin: float,
 ) -> None:
-    """Show simulated means; the last of ``labels`` is our default, which should be near ``target``."""
+    """Show simulated means; the last of ``labels``, our default, should be near ``target``."""
     rows = [
         {
             "Method": label,
@@ -111,11 +109,10 @@ def averages(
     ]
     show.table(rows, f"Simulated data. {caption}", name, table)
     ours = table.loc[list(labels)[-1]]
-    verdict(
+    word = "holds" if abs(ours["mean"] - target) <= margin else "does not hold"
+    state(
         SOURCE,
         claim,
-        int(abs(ours["mean"] - target) <= margin),
-        1,
-        f"studies: {three(ours['mean'])}, with a Monte Carlo error of {three(ours['mcse'])}",
-        1,
+        word,
+        f"It is {three(ours['mean'])}, with a Monte Carlo error of {three(ours['mcse'])}.",
     )

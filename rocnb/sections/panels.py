@@ -142,12 +142,10 @@ def performance(panels: Mapping[str, Panel], obstacles: list[str]) -> None:
                     "n_folds",
                     "n_repeats",
                     "intercept",
+                    "rule",
                 )
             },
-            **{
-                name: getattr(cut, name)
-                for name in ("sensitivity", "specificity", "threshold", "rule")
-            },
+            **{name: getattr(cut, name) for name in ("sensitivity", "specificity", "threshold")},
         }
         rows.append(
             {
@@ -174,10 +172,8 @@ def performance(panels: Mapping[str, Panel], obstacles: list[str]) -> None:
         f"like these; its apparent AUC is {fixed(best.apparent_auc)}."
     )
     show.text(
-        f"The selected panel is positive if {rule(best.cutpoint.rule)}, where "
-        f"{best.equation.text()}.",
-        "The weights are rounded here; the rule files in the report's rules folder hold every "
-        "panel in full.",
+        f"The selected panel is positive if {rule(best.rule)}, where {best.formula}.",
+        "These digits reproduce its table; a report's rules folder holds every panel in full.",
     )
     show.notes(note for panel in panels.values() for note in panel.notes)
     weights = pd.DataFrame({method: panel.weights for method, panel in panels.items()})

@@ -71,7 +71,7 @@ def accounting(searches: Searches) -> None:
             notes += [
                 f"{name}, {level}: {note}"
                 if "direction" in note
-                else f"{level}: {note}"
+                else f"By {level}: {note}"
                 if "per-query" in note
                 else note
                 for note in result.notes
@@ -158,8 +158,8 @@ def measures(searches: Searches, n: int, n_boot: int, seed: int) -> None:
     _by_level(
         searches,
         lambda results, ax: draw_per_query(results, n, ax),
-        (f"ROC{n} of a query", "Share of queries reaching it"),
-        "How many queries reach each score.",
+        (f"ROC{n} of a query", "Share of queries"),
+        "The share of queries that reach at least each score.",
         "per_query",
     )
     per_query = {key: searches.results[key[0]][key[1]].per_query(n) for key in tables}
@@ -214,15 +214,17 @@ def comparisons(searches: Searches, n: int, n_boot: int, seed: int) -> None:
                 {"Level": level, "Difference": f"{a} − {b}", **cells, f"p, mean ROC{n}": p_value(p)}
             )
             if p < 0.05:
-                gap = table.loc["mean_roc_n", "estimate"]
+                gap = table.loc["mean_roc_n"].iloc[:3]
+                better, worse = (a, b) if gap["estimate"] > 0 else (b, a)
+                limits = sorted(gap.iloc[1:] * (1 if better == a else -1))
                 ahead.append(
-                    f"{a if gap > 0 else b} beats {b if gap > 0 else a} by {three(abs(gap))}"
+                    f"{better} beats {worse} by {with_ci(abs(gap.iloc[0]), limits, three)}"
                 )
         queries = counted(
             int((next(iter(methods.values())).n_relevant > 0).sum()), "query", "queries"
         )
         findings.append(
-            f"{level}: in mean ROC{n} over {queries}, "
+            f"By {level}, in mean ROC{n} over {queries}, "
             f"{listing(ahead) or 'no method is clearly ahead'}."
         )
     data = pd.concat(tables, names=["level", "a", "b"])

@@ -42,5 +42,4 @@ def comparison(result: Reclassification, standard: float) -> None:
         table["agrees"].sum(),
         len(table),
         "figures agree to the printed digits",
-        1,
     )

@@ -62,7 +62,9 @@ def tables(results: pd.DataFrame, replicates: int) -> None:
     for number, table in groups.items():
         rows = [
             {
-                "Mean; SDs; sizes": f"{row.mu_d:g}; {row.sigma_n:g}, {row.sigma_d:g}; {row.n1} + {row.n2}",
+                "Mean; SDs; sizes": (
+                    f"{row.mu_d:g}; {row.sigma_n:g}, {row.sigma_d:g}; {row.n1} + {row.n2}"
+                ),
                 "Estimator": row.estimator,
                 "Bias, printed": signed(row.bias_published),
                 "Bias, here (MC error)": f"{signed(row.bias)} ({fixed(row.bias_mcse, 4)})",
@@ -87,6 +89,7 @@ def tables(results: pd.DataFrame, replicates: int) -> None:
             agreeing.sum(),
             agreeing.size,
             f"figures have |z| < 3; the largest difference is {fixed(largest, 4)}",
+            enough=0.98,
         )
 
 
@@ -95,7 +98,7 @@ def properties(results: pd.DataFrame, unshifted: pd.DataFrame) -> None:
     null = results[(results["mu_d"] == 0) & (results["table"] == 2)]
     verdict(
         SOURCE,
-        "The estimators are approximately unbiased",
+        "The estimator's error has a mean of about zero",
         (null["bias"].abs() < 0.01).sum(),
         len(null),
         "biases are below 0.01 where the true score is 0.5; they reach "
@@ -108,7 +111,7 @@ def properties(results: pd.DataFrame, unshifted: pd.DataFrame) -> None:
     )
     if size.nunique() > 1:
         verdict(
-            SOURCE,
+            "Their design, our check",
             "The error shrinks as the samples grow",
             (large < small).sum(),
             len(small),

@@ -9,7 +9,7 @@ from rocnb.sections.claims import verdict
 from rocnb.studies.scenarios import published
 from rocnb.studies.unal import METHODS, against_table_7
 
-SOURCE = "Unal"
+SOURCE, OUR_CHECK = "Unal", "Unal's design, our check"
 _SCENARIO = ["family", "parameter", "n1", "n0"]
 
 
@@ -55,7 +55,7 @@ def true_cutpoints(results: pd.DataFrame) -> None:
         labels=2,
     )
     gaps = (table["true_cutpoint"] - table["cutpoint"]).abs().dropna()
-    off = table.loc[gaps.index[gaps > 0.0075]]
+    off = table.loc[gaps.index[gaps > 0.0051]]
     which = (
         f"; the rest are {', '.join(sorted(set(off['family'] + ' ' + off['method'])))}, off by up "
         f"to {fixed(gaps.max())}" * bool(len(off))
@@ -66,7 +66,6 @@ def true_cutpoints(results: pd.DataFrame) -> None:
         len(gaps) - len(off),
         len(gaps),
         f"agree to rounding{which}",
-        1,
     )
 
 
@@ -92,7 +91,7 @@ def bias_and_mse(results: pd.DataFrame) -> None:
         for number, method in enumerate(METHODS):
             own = rows[rows["method"] == method].sort_values("auc")
             ax.plot(own["auc"], own["mse"], marker=SYMBOLS[number], markersize=4, **series(number))
-        ax.set_yscale("log")
+        ax.set_ylim(bottom=0)
     legend_above(figure, axes[0].lines, METHODS)
     show.figure(
         figure,
@@ -122,7 +121,7 @@ def bias_and_mse(results: pd.DataFrame) -> None:
         "The Index of Union has the lowest MSE in every scenario",
         (best["method"] == "iu").sum(),
         len(best),
-        f"scenarios{rest}",
+        f"scenarios give it the lowest{rest}",
     )
     strong, weak = best[best["auc"] > 0.7], best[best["auc"] <= 0.7]
     verdict(
@@ -134,7 +133,7 @@ def bias_and_mse(results: pd.DataFrame) -> None:
         f"{len(weak)} below 0.7",
     )
     verdict(
-        SOURCE,
+        OUR_CHECK,
         "The minimum p-value is the least precise criterion",
         (worst["method"] == "minp").sum(),
         len(worst),
@@ -153,7 +152,9 @@ def table_7(results: pd.DataFrame, with_fixed_means: pd.DataFrame) -> None:
             "Scale, size": f"{row.parameter}, {row.n1} + {row.n0}",
             "Method": row.method,
             "Bias, printed": signed(row.relative_bias_published),
-            "Bias, here (MC error)": f"{signed(row.relative_bias)} ({three(row.relative_bias_mcse)})",
+            "Bias, here (MC error)": (
+                f"{signed(row.relative_bias)} ({three(row.relative_bias_mcse)})"
+            ),
             "Bias, z": signed(row.relative_bias_z, 1),
             "MSE, printed": three(row.mse_published),
             "MSE, here (MC error)": f"{three(row.mse)} ({three(row.mse_mcse)})",
@@ -167,7 +168,6 @@ def table_7(results: pd.DataFrame, with_fixed_means: pd.DataFrame) -> None:
         "unal2017_table7",
         both,
         labels=2,
-        folded=True,
     )
     diagnostic = against_table_7(with_fixed_means)
     summary = {}
@@ -282,7 +282,7 @@ def two_fold(results: pd.DataFrame) -> None:
         classical["mean_difference"].abs() < 0.05 + 2 * classical["mean_difference_mcse"]
     ).sum()
     verdict(
-        SOURCE,
+        OUR_CHECK,
         "Cross-validated and whole-sample cut-points agree on average",
         centred,
         len(classical),
@@ -293,7 +293,7 @@ def two_fold(results: pd.DataFrame) -> None:
     ]
     wins = (best["method"] == "iu").groupby(best["reading"]).sum()
     verdict(
-        SOURCE,
+        OUR_CHECK,
         "The Index of Union is the most stable under cross-validation",
         wins["true labels"],
         len(best) // 2,

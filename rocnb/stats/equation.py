@@ -1,7 +1,7 @@
 """A panel's score as an equation that can be written out, saved and applied to new rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,11 @@ class Equation:
         table = as_frame(frame)
         markers = self.markers_from(lambda name: frame_column(table, name))
         return pd.Series(self.score(markers), table.index, name="score")
+
+    def rounded(self, digits: int) -> "Equation":
+        """Return the equation as `text` prints it."""
+        weights = {name: float(f"{weight:.{digits}g}") for name, weight in self.weights.items()}
+        return replace(self, weights=weights, intercept=float(f"{self.intercept:.{digits}g}"))
 
     def text(self, digits: int = 6) -> str:
         """Write the equation out."""

@@ -43,6 +43,8 @@ class Panel(Result):
         On the data that the panel was fitted to.
     cutpoint : Cutpoint
         The score's threshold, with apparent rates.
+    rule, formula : str
+        The cut-point and the score in words, with enough digits to reproduce its 2x2 table.
     frequency : pandas.Series
         The share of training folds that used each marker.
     path : pandas.DataFrame or None
@@ -52,6 +54,8 @@ class Panel(Result):
     method: str
     equation: Equation
     cutpoint: Cutpoint
+    rule: str
+    formula: str
     binormal_auc: float
     cv_auc: float
     cv_sensitivity: float
@@ -248,6 +252,7 @@ def fit_panel(
     score = Marker("score", equation.score(chosen)).subset(used).subset(outcome.known)
     curve = build_curve(outcome, score, "higher")
     z = binormal_fit(score.values[None, outcome.is_case], score.values[None, ~outcome.is_case])["z"]
+    cut = choose_cutpoint(curve, criterion)
     notes = [*prepared.notes, *model.notes]
     if model.path:
         notes.append(
@@ -262,7 +267,8 @@ def fit_panel(
     return Panel(
         method,
         equation,
-        choose_cutpoint(curve, criterion),
+        cut,
+        *_printed(equation, chosen, cut),
         float(special.ndtr(z[0])),
         *summarise(judged),
         splits.n_folds,
@@ -272,6 +278,19 @@ def fit_panel(
         marker_summaries(outcome, chosen),
         tuple(notes),
     )
+
+
+def _printed(equation: Equation, markers: dict[Any, Marker], cut: Cutpoint) -> tuple[str, str]:
+    """Return the rule and the equation with the fewest digits that classify everybody alike."""
+    exact = cut.curve.marker.values
+    for digits in range(4, 18):
+        threshold = float(
+            f"{cut.midpoint if np.isfinite(cut.midpoint) else cut.threshold:.{digits}g}"
+        )
+        called = equation.rounded(digits).score(markers) >= threshold
+        if ((called == (exact >= cut.threshold)) | np.isnan(exact)).all():
+            break
+    return f"score >= {threshold:.{digits}g}" if cut.vertex else cut.rule, equation.text(digits)
 
 
 def _path_table(model: LinearScore, prepared: _Prepared, names: list[Any]) -> pd.DataFrame:

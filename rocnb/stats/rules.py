@@ -38,10 +38,11 @@ class Rule(Result):
 
     @property
     def text(self) -> str:
-        """The condition for a positive result."""
+        """The condition for a positive result; a panel's threshold is rounded here."""
         name = self.score if isinstance(self.score, str) else "score"
         marker = Marker(name, np.empty(0), None, *self.development.get("limits", (None, None)))
-        return rule_text(marker, self.direction == "higher", self.threshold)
+        threshold = self.threshold if name is self.score else float(f"{self.threshold:.6g}")
+        return rule_text(marker, self.direction == "higher", threshold)
 
     def apply(self, column: Callable[[Any], Column]) -> tuple[Marker, dict[Any, Marker]]:
         """Return what the threshold applies to, and the markers that it is made of."""
