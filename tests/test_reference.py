@@ -113,7 +113,7 @@ def delong_paired(data, given):
         "n": result.n_cases + result.n_controls,
         "auc": [result.auc_a, result.auc_b],
         "variance": [a.se**2, b.se**2],
-        "covariance": result.covariance,
+        "covariance": (a.se**2 + b.se**2 - result.se**2) / 2,
         "z": result.statistic,
         "p": result.p_value,
         "p_greater": result.p_value / 2 if result.statistic > 0 else 1 - result.p_value / 2,

@@ -1,59 +1,39 @@
-"""CSV and TSV files, plain or gzipped."""
+"""CSV and TSV files."""
 
 import csv
-import gzip
 import io
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from bs4 import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
 from rocnb.errors import InputError
 from rocnb.files.sheet import SAMPLE_COLUMNS, SAMPLE_ROWS, ReadOptions, Sheet, find_header
+from rocnb.files.text import decode, read_bytes
 from rocnb.inputs.cells import Cells
-from rocnb.inputs.numbers import looks_like_data
-from rocnb.limits import check_bytes, check_shape
+from rocnb.inputs.numbers import is_plain_number, looks_like_data, shows_decimal_point
+from rocnb.limits import check_shape
 
 _SEPARATORS = ",;\t|"
-_SAMPLE_CHARACTERS = 2**20
+_SAMPLE_CHARACTERS = 2**16
+_SAMPLE_CELLS = 100_000
 
 
-def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
-    """Return a file's text and the encoding it was read with."""
-    data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    if encoding:
-        try:
-            text = data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"{path.name} cannot be read with that --encoding: {error}") from None
-    else:
-        decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-        text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if "\0" in text[:_SAMPLE_CHARACTERS]:
-        raise InputError(
-            f"{path.name} is not {encoding} text. If it is text, give its --encoding (such as "
-            "utf-16-le); otherwise give the file the ending of its format (such as .xlsx)."
-        )
-    return text, encoding
-
-
-def _unpack(path: Path) -> bytes:
-    with path.open("rb") as packed:
-        packed.seek(-4, io.SEEK_END)
-        declared = int.from_bytes(packed.read(4), "little")  # modulo 4 GiB, hence the count below
-    pieces, size = [], 0
-    with gzip.open(path) as unpacked:
-        while piece := unpacked.read(2**24):
-            size += len(piece)
-            check_bytes(max(size, min(declared, 1032 * path.stat().st_size)), path.name)
-            pieces.append(piece)
-    return b"".join(pieces)
+@dataclass(frozen=True)
+class _Dialect:
+    encoding: str
+    separator: str
+    quoted: bool
+    lines_above: int  # down to the header's last; a quoted header can span lines
+    first_row: int
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -70,23 +50,16 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _sample(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """Return the first rows, and the offset in ``text`` at which each ends."""
-    offset, rows, ends = 0, [], []
-
-    def counted() -> Iterator[str]:
-        nonlocal offset
-        for line in _lines(text):
-            offset += len(line)
-            yield line
-
-    try:
-        for row in csv.reader(counted(), delimiter=separator, skipinitialspace=True):
+    """Return the first rows, and the line on which each ends."""
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
+    rows, ends, cells = [], [], 0
+    # An endless field means the wrong separator, or a quote that is never closed.
+    with suppress(csv.Error):
+        for row in islice(reader, SAMPLE_ROWS):
             rows.append(row)
-            ends.append(offset)
-            if len(rows) >= SAMPLE_ROWS or (offset > _SAMPLE_CHARACTERS and len(rows) >= 12):
+            ends.append(reader.line_num)
+            if (cells := cells + len(row)) > _SAMPLE_CELLS and len(rows) >= 12:
                 break
-    except csv.Error:  # an endless field: the wrong separator, or a quote that is never closed
-        pass
     return rows, ends
 
 
@@ -100,12 +73,21 @@ def _plausibility(rows: list[list[str]]) -> float:
     return max(widths.values()) / len(rows) + sum(map(looks_like_data, cells)) / max(len(cells), 1)
 
 
+def _count(data: bytes, character: str) -> int:
+    codes, step = np.frombuffer(data, np.uint8), 2**18  # several times faster than bytes.count
+    return sum(
+        int(np.count_nonzero(codes[i : i + step] == ord(character)))
+        for i in range(0, len(codes), step)
+    )
+
+
 def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     """Split a text file into columns of text."""
-    text, encoding = read_text(path, options.encoding)
-    n_lines = text.count("\n") or text.count("\r")
+    data = read_bytes(path)
+    n_lines = _count(data, "\n") or _count(data, "\r")
     check_shape(n_lines - SAMPLE_ROWS, 1, path.name)
-    present = [mark for mark in _SEPARATORS if mark in text[:_SAMPLE_CHARACTERS]] or [","]
+    text, encoding = decode(data, options.encoding, path.name)
+    present = [mark for mark in _SEPARATORS if text.find(mark, 0, 2**20) >= 0] or [","]
     samples = {mark: _sample(text, mark) for mark in present}
     separator = max(samples, key=lambda mark: _plausibility(samples[mark][0]))
     rows, ends = samples[separator]
@@ -116,26 +98,43 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     # Some programs end data rows with a separator but not the header, or the reverse.
     width = len(headers)
     body = [row for row in rows[header + 1 :] if any(row)]
-    usual = Counter(map(len, body)).most_common(1)[0][0] if body else width
+    if not body:
+        raise InputError(f"{path.name} has a header but no rows, or a quote that is never closed.")
+    usual = Counter(map(len, body)).most_common(1)[0][0]
     if not any(cell.strip() for row in [headers, *body] for cell in row[min(usual, width) :]):
         width = usual
     named = len(headers)
     headers = (headers + [""] * width)[:width]
 
-    data = text[ends[header] :].rstrip("\x1a").encode()
+    quoted = '"' in text
     del text
-    table, numbers = _split(data, separator, width, header + 2, path.name)
-    columns = [
-        Cells(name, column.combine_chunks())
-        for name, column in zip(headers, table.columns, strict=True)
-    ]
-    for extra in columns[named:]:
-        if (row := pc.index(pc.is_valid(extra.text), True).as_py()) >= 0:
+    kinds = [_plain_type(name, body, place, options) for place, name in enumerate(headers)]
+    dialect = _Dialect(encoding, separator, quoted, ends[header], header + 2)
+    table, numbers = _split(data, dialect, kinds, path.name)
+    for extra in table.columns[named:]:
+        if (row := pc.index(pc.is_valid(extra), True).as_py()) >= 0:
             raise _ragged(path.name, numbers[row], width, named)
-    if b'"' in data and len(table) < n_lines - header - 1:
-        _refuse_swallowed_rows(columns, numbers, separator, path.name)
+    columns = [Cells(name, column) for name, column in zip(headers, table.columns, strict=True)]
+    if quoted and len(table) < n_lines - header - 1:
+        texts = [cells for cells in columns if cells.text.type == pa.string()]
+        _refuse_swallowed_rows(texts, numbers, separator, width, path.name)
     how = {"format": "text", "encoding": encoding, "separator": separator, "title_rows": header}
     return Sheet(headers, columns, numbers, how)
+
+
+def _plain_type(name: str, body: list[list[str]], place: int, options: ReadOptions) -> Any:
+    """Return the type in which Arrow may read a column, judging by its first rows.
+
+    Converting while splitting saves a third of the time. If a later cell does not fit, the file
+    is split again as text.
+    """
+    cells = [row[place] for row in body if place < len(row) and row[place]]
+    if cells and options.decimal != "," and not options.is_text(name):
+        if all(cell.isdecimal() for cell in cells):
+            return pa.int64()
+        if any(map(shows_decimal_point, cells)) and all(map(is_plain_number, cells)):
+            return pa.float64()
+    return pa.string()
 
 
 def _ragged(name: str, row: int, found: int, expected: int, text: str = "") -> InputError:
@@ -147,62 +146,65 @@ def _ragged(name: str, row: int, found: int, expected: int, text: str = "") -> I
     )
 
 
-def _split(data: bytes, separator: str, width: int, first_row: int, name: str) -> tuple[Any, Any]:
+def _split(data: Any, dialect: _Dialect, kinds: list[Any], name: str) -> tuple[Any, Any]:
     """Return the cells as an Arrow table, and each row's number in the file."""
-    names = [str(position) for position in range(width)]
+    names = [str(position) for position in range(len(kinds))]
     skipped: list[int] = []
     ragged: list[Any] = []
 
     def on_odd_row(row: Any) -> str:
-        if row.text.strip(separator + ' \t"'):
+        if row.text.strip(dialect.separator + ' \t"\x1a'):
             ragged.append(row)
             return "error"
-        skipped.append(row.number)
+        skipped.append(row.number - dialect.lines_above - 1)
         return "skip"
 
-    def parse(numbered: bool) -> Any:
+    def parse(kinds: list[Any], numbered: bool) -> Any:
         return arrow_csv.read_csv(
             pa.py_buffer(data),
-            # Arrow's cost is per block and column, so a wide table needs large blocks.
             arrow_csv.ReadOptions(
-                column_names=names, use_threads=not numbered, block_size=2**20 + width * 8000
+                column_names=names,
+                encoding=dialect.encoding,
+                skip_rows=dialect.lines_above,
+                use_threads=not numbered,
+                block_size=2**20 + len(kinds) * 8000,  # Arrow's cost is per block and column
             ),
             arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=b'"' in data,
+                delimiter=dialect.separator,
+                newlines_in_values=dialect.quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_odd_row if numbered else None,
             ),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=dict(zip(names, kinds, strict=True)),
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
         )
 
-    if not data or data.isspace():
-        raise InputError(f"{name} has a header but no rows.")
     try:
-        table = parse(numbered=False)
-    except pa.ArrowInvalid:  # only a single thread knows row numbers
+        table = parse(kinds, numbered=False)
+    except pa.ArrowInvalid:  # a cell or row is odd; a single thread can tell the row's number
         try:
-            table = parse(numbered=True)
+            table = parse([pa.string()] * len(kinds), numbered=True)
         except pa.ArrowInvalid as error:
             if not ragged:
                 raise InputError(f"{name} seems to have a quote that is never closed.") from error
             row = ragged[0]
-            number = first_row + row.number - 1
-            raise _ragged(name, number, row.actual_columns, width, row.text) from None
-    numbers = np.arange(first_row, first_row + len(table) + len(skipped))
-    return table, np.delete(numbers, np.array(skipped, int) - 1)
+            number = dialect.first_row + row.number - dialect.lines_above - 1
+            raise _ragged(name, number, row.actual_columns, len(kinds), row.text) from None
+    numbers = np.arange(dialect.first_row, dialect.first_row + len(table) + len(skipped))
+    return table, np.delete(numbers, skipped) if skipped else numbers
 
 
-def _refuse_swallowed_rows(columns: list[Cells], numbers: Any, separator: str, name: str) -> None:
+def _refuse_swallowed_rows(
+    columns: list[Cells], numbers: Any, separator: str, width: int, name: str
+) -> None:
     """A stray quote turns the following rows into one cell without making any row ragged."""
     for cells in columns:
         spans_lines = pc.or_(*(pc.match_substring(cells.text, end) for end in "\r\n"))
-        holds_row = pc.greater_equal(pc.count_substring(cells.text, separator), len(columns) - 1)
+        holds_row = pc.greater_equal(pc.count_substring(cells.text, separator), width - 1)
         for row in pc.indices_nonzero(pc.and_(spans_lines, holds_row)).to_pylist():
             pieces = cells.text[row].as_py().splitlines()[1].split(separator)
             if any(looks_like_data(piece.strip()) for piece in pieces):

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocnb.errors import InputError
-from rocnb.files.delimited import read_text
 from rocnb.files.sheet import ReadOptions
 from rocnb.files.table import Table, is_text_file, open_table
+from rocnb.files.text import read_text
 from rocnb.inputs.columns import bare_name, find_name
 from rocnb.limits import check_shape
 
@@ -72,7 +72,7 @@ class HitFile:
 def read_hits(source: Any, options: ReadOptions, stated: Mapping[str, str | None]) -> HitFile:
     """Read BLAST, MMseqs2 or HMMER output, or any table with a header."""
     if isinstance(source, Path) and is_text_file(source):
-        text, _ = read_text(source, options.encoding)
+        text = read_text(source, options.encoding)
         if layout := _tool_layout(text[:200_000], source.name):
             queries = re.findall(r"^# Query: (\S+)", text, re.MULTILINE)
             return HitFile(_tool_table(text, source.name, *layout), queries)
@@ -159,7 +159,7 @@ def _tool_table(text: str, name: str, positions: dict[str, int], tabs: bool) -> 
 
 def read_classes(path: Path, encoding: str | None) -> pd.Series:
     """Map each line's first word to its first dotted class: a list, dir.cla or FASTA headers."""
-    text, _ = read_text(path, encoding)
+    text = read_text(path, encoding)
     pattern = r"""^>?"?([^\s,;"#]+)"?(?:[ \t,;][^\r\n]*?)??[ \t,;"](\w+(?:\.\w+)+)(?![^\s,;"])"""
     pairs = pd.DataFrame(
         re.findall(pattern, text, re.MULTILINE), columns=["id", "class"]
@@ -175,7 +175,7 @@ def read_classes(path: Path, encoding: str | None) -> pd.Series:
 
 def read_queries(path: Path, encoding: str | None) -> list[str]:
     """Return the identifiers of a FASTA file, or each line's first word."""
-    text, _ = read_text(path, encoding)
+    text = read_text(path, encoding)
     return re.findall(
         r"^>(\S+)" if text.lstrip().startswith(">") else r"^([^\s#,;]+)", text, re.MULTILINE
     )

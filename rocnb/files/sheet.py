@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rocnb.errors import InputError
+from rocnb.inputs.columns import bare_name
 from rocnb.inputs.numbers import looks_like_data
 
 SAMPLE_ROWS = 200
@@ -23,6 +24,10 @@ class ReadOptions:
     header_row: int | None = None
     missing: tuple[str, ...] = ()
     text_columns: tuple[str, ...] = ()
+
+    def is_text(self, header: str) -> bool:
+        """Tell whether a column holds identifiers, which must stay as they were typed."""
+        return bool(self.text_columns) and bare_name(header) in map(bare_name, self.text_columns)
 
 
 @dataclass

@@ -3,12 +3,15 @@
 import os
 import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocnb.errors import InputError
@@ -22,7 +25,6 @@ from rocnb.inputs.columns import (
     as_column,
     as_frame,
     as_list,
-    bare_name,
     find_name,
 )
 from rocnb.inputs.labels import label_text
@@ -105,6 +107,8 @@ def existing_file(source: str | os.PathLike) -> Path:
 def _filled(column: Any) -> np.ndarray:
     if not isinstance(column, Cells):
         return np.asarray(pd.notna(column))
+    if column.text.type != pa.string():
+        return pc.is_valid(column.text).to_numpy(zero_copy_only=False)
     written = pc.not_equal(pc.utf8_trim_whitespace(column.text), "").fill_null(False)
     mask = written.to_numpy(zero_copy_only=False)
     return mask if column.stored is None else mask | ~np.isnan(column.stored)
@@ -153,17 +157,18 @@ def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
         missing=options.missing,
         locate=lambda position: f"row {rows[position]}",
     )
-    verbatim = set(map(bare_name, options.text_columns))
 
     def parse(header: str, spelling: Spelling) -> Parsed:
         column = columns[header]
         if not isinstance(column, Cells):
             return Parsed(column)
-        if verbatim and bare_name(header) in verbatim and column.stored is None:
+        if options.is_text(header) and column.stored is None:
             return Parsed(pd.array(pc.utf8_trim_whitespace(column.text), "string[pyarrow]"))
         return parse_cells(column, spelling)
 
-    parsed = {header: parse(header, spelling) for header in columns}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow releases the GIL
+        each = pool.map if len(rows) > 20_000 else map
+        parsed = dict(zip(columns, each(parse, columns, repeat(spelling)), strict=True))
     marks = Counter(column.decimal for column in parsed.values() if column.decimal)
     if len(marks) == 1:
         spelling = replace(spelling, usual_decimal=next(iter(marks)))
@@ -179,7 +184,9 @@ def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
             facts = {"limits": column.limits, "problem": column.problem, "value_labels": labels}
             about[header] = {key: value for key, value in facts.items() if value}
     codes = _numeric_codes(options.missing)
-    frame = pd.DataFrame({h: _without_codes(column.values, codes) for h, column in parsed.items()})
+    values = {header: _without_codes(column.values, codes) for header, column in parsed.items()}
+    # Copying packs the columns into one block, which a wide table needs and a long one does not.
+    frame = pd.DataFrame(values, copy=len(values) > 50)
     how = sheet.how | {"empty_rows": len(sheet.rows) - len(rows), "missing": list(options.missing)}
     if "separator" in how or marks:
         how["decimal"] = options.decimal or " and ".join(sorted(marks)) or "."

@@ -64,7 +64,7 @@ def sheet_from_frame(frame: pd.DataFrame, kind: str) -> Sheet:
         if series.dtype.kind in "OU":
             return cells_from_objects(str(name), series.to_numpy(object))
         if isinstance(series.dtype, np.dtype) or not series.hasnans:
-            return series.to_numpy()
+            return series.to_numpy(copy=True)
         return series.array
 
     columns = [convert(name, series) for name, series in frame.items()]

@@ -18,7 +18,10 @@ _NULL = pa.scalar(None, pa.string())
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as written: text, and for a spreadsheet the cells that hold real numbers."""
+    """A column as written, and for a spreadsheet the cells that hold real numbers.
+
+    A reader that found nothing but plain numbers in ``text`` may have converted it already.
+    """
 
     name: str
     text: pa.Array
@@ -60,9 +63,14 @@ def cells_from_objects(name: str, objects: Sequence[Any]) -> Cells:
 
 def parse_cells(cells: Cells, spelling: Spelling) -> Parsed:
     """Read a column as numbers where it mostly holds numbers, and otherwise as labels."""
+    if cells.text.type == pa.int64():
+        return Parsed(_integers(cells.text))
+    if cells.text.type == pa.float64():
+        return Parsed(_own_array(cells.text), decimal=".")
     if cells.stored is None and (quick := _parse_plain(cells.text, spelling)):
         return quick
     text = pc.utf8_trim_whitespace(cells.text)
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     lower = pc.utf8_lower(text)
     if spelling.missing:
         named = pa.array([code.strip().lower() for code in spelling.missing])
@@ -79,7 +87,7 @@ def _parse_plain(text: pa.Array, spelling: Spelling) -> Parsed | None:
     whole = all(cell is None or cell.lstrip("-").isdecimal() for cell in head)
     if whole and (converted := _cast(text, pa.int64())) is not None:
         return Parsed(_integers(converted))
-    if spelling.decimal == "," or not (whole or all(map(_is_float, head))):
+    if spelling.decimal == "," or not (whole or all(map(numbers.is_plain_number, head))):
         return None
     if (converted := _cast(text, pa.float64())) is None:
         return None
@@ -88,15 +96,7 @@ def _parse_plain(text: pa.Array, spelling: Spelling) -> Parsed | None:
         pointed = pc.match_substring(text, ".")
         if not pc.any(pc.and_not(pointed, two_readings)).as_py():
             return None
-    return Parsed(converted.to_numpy(zero_copy_only=False), decimal=".")
-
-
-def _is_float(cell: str | None) -> bool:
-    try:
-        float(cell or 0)
-    except ValueError:
-        return False
-    return True
+    return Parsed(_own_array(converted), decimal=".")
 
 
 def _cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
@@ -106,9 +106,13 @@ def _cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
         return None
 
 
+def _own_array(converted: pa.Array) -> np.ndarray:
+    return np.require(converted.to_numpy(zero_copy_only=False), requirements="W")
+
+
 def _integers(converted: pa.Array) -> Any:
     """Keep whole numbers exact: doubles can hold a gap, but not every integer past 2**53."""
-    values = converted.to_numpy(zero_copy_only=False)
+    values = _own_array(converted)
     if converted.null_count and (np.abs(values) >= 2**53).any():
         return pd.array(converted.to_pylist(), dtype="Int64")
     return values

@@ -168,7 +168,7 @@ def _typed(column: Column) -> Column:
         values = values.astype(str)
     if pd.api.types.infer_dtype(values, skipna=True) == "string":
         text = pa.array(values, pa.string(), from_pandas=True)
-        cells = Cells(column.name, pa.chunked_array([text]).combine_chunks())
+        cells = Cells(column.name, text)
     else:
         cells = cells_from_objects(column.name, values)
     parsed = parse_cells(cells, Spelling(locate=column.locate))

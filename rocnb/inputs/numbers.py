@@ -81,6 +81,15 @@ def shows_decimal_point(cell: str | None) -> bool:
     return cell is not None and _ONLY_POINT.fullmatch(cell) is not None
 
 
+def is_plain_number(cell: str | None) -> bool:
+    """Tell whether a cell is empty or a number as a program would write it."""
+    try:
+        float(cell or 0)
+    except ValueError:
+        return False
+    return True
+
+
 def looks_like_data(cell: str) -> bool:
     """Tell whether a filled cell is a number or a spelling of missing, and so hardly a header."""
     return _LOOKS_NUMERIC.fullmatch(cell) is not None or cell.lower() in _MISSING_SET

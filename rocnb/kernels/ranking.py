@@ -90,42 +90,54 @@ def _rank_in_parts(marker: np.ndarray, is_case: np.ndarray) -> list[tuple[tuple,
     return in_threads(rank_range, list(itertools.pairwise(edges))[::-1])
 
 
+def _totals(parts: list[tuple[tuple, tuple]]) -> list[tuple[int, int, int, int]]:
+    """Return the distinct values, cases, controls and doubled wins before each part, and in all."""
+    totals = [(0, 0, 0, 0)]
+    for (values, cases, controls, wins), _ in parts:
+        size, n1, n0, won = totals[-1]
+        totals.append((size + values, n1 + cases, n0 + controls, won + wins + 2 * n1 * controls))
+    return totals
+
+
 def count_wins(marker: np.ndarray, is_case: np.ndarray) -> tuple[int, int, int]:
     """Return the numbers of cases, controls and doubled wins, leaving out rows with NaN."""
-    n1 = n0 = wins = 0
-    for (_, cases, controls, part_wins), _ in _rank_in_parts(marker, is_case):
-        wins += part_wins + 2 * n1 * controls
-        n1, n0 = n1 + cases, n0 + controls
-    return n1, n0, wins
+    return _totals(_rank_in_parts(marker, is_case))[-1][1:]
 
 
-def rank(marker: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct values, descending, and the vertices as two rows, tp and fp."""
+def rank(marker: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return the distinct values, descending, the vertices as rows tp and fp, and doubled wins."""
     parts = _rank_in_parts(marker, is_case)
-    values = np.concatenate([space[2][0][1 : found[0] + 1] for found, space in parts])
-    vertices = np.zeros((2, values.size + 1), np.uint32)
-    done = 0
-    for (size, *_), space in parts:
-        np.add(
-            space[1][:, 1 : size + 1],
-            vertices[:, done : done + 1].copy(),
-            out=vertices[:, done + 1 : done + size + 1],
-        )
-        done += size
-    return values, vertices
+    totals = _totals(parts)
+    values, vertices = np.empty(totals[-1][0]), np.empty((2, totals[-1][0] + 1), np.uint32)
+    vertices[:, 0] = 0
+
+    def join(number: int) -> None:
+        (size, *_), (_, own_vertices, scratch) = parts[number]
+        start, *before, _ = totals[number]
+        values[start : start + size] = scratch[0][1 : size + 1]
+        for own, earlier, joined in zip(own_vertices, before, vertices, strict=True):
+            np.add(own[1 : size + 1], earlier, out=joined[start + 1 : start + size + 1])
+
+    in_threads(join, range(len(parts)))
+    return values, vertices, totals[-1][3]
+
+
+@inner
+def delong_variance(of_cases: float, of_controls: float, n1: float, n0: float) -> float:
+    """Return the AUC's variance from each group's sum of squared, doubled placements."""
+    return (of_cases / (n0 * (n1 - 1)) + of_controls / (n1 * (n0 - 1))) / (4 * n1 * n0)
 
 
 @kernel
-def curve_moments(tp: np.ndarray, fp: np.ndarray) -> tuple[int, float, float]:
-    """Return the doubled wins, DeLong's variance of the AUC, and the sum of t^3 - t over ties."""
+def curve_moments(tp: np.ndarray, fp: np.ndarray, wins: int) -> tuple[float, float]:
+    """Return DeLong's variance of the AUC, and the sum of t^3 - t over ties."""
     n1, n0 = float(tp[tp.size - 1]), float(fp[fp.size - 1])
-    wins = doubled_area(tp, fp)
-    auc = wins / (2 * n1 * n0)
+    case_mean, control_mean = wins / n1, wins / n0  # of the doubled placements
     of_cases = of_controls = ties = 0.0
     next_tp, next_fp = tp[1:], fp[1:]
     for j in range(next_tp.size):
         cases, controls = float(next_tp[j]) - tp[j], float(next_fp[j]) - fp[j]
-        of_cases += cases * ((n0 - fp[j] - controls / 2) / n0 - auc) ** 2
-        of_controls += controls * ((tp[j] + cases / 2) / n1 - auc) ** 2
+        of_cases += cases * (2 * (n0 - fp[j]) - controls - case_mean) ** 2
+        of_controls += controls * (2.0 * tp[j] + cases - control_mean) ** 2
         ties += (cases + controls) ** 3 - (cases + controls)
-    return wins, of_cases / (n1 * (n1 - 1)) + of_controls / (n0 * (n0 - 1)), ties
+    return delong_variance(of_cases, of_controls, n1, n0), ties

@@ -31,6 +31,12 @@ def _ordered(bits: int) -> int:
 
 
 @inner
+def key_of(value: float) -> int:
+    """Return an integer that orders as a double does."""
+    return _ordered(np.float64(value).view(np.int64))
+
+
+@inner
 def _tally(bucket: np.ndarray, counts: np.ndarray) -> int:
     """Turn ``counts`` into each bucket's first position, and return the largest bucket's size."""
     for b in range(counts.size):
@@ -49,9 +55,9 @@ def _tally(bucket: np.ndarray, counts: np.ndarray) -> int:
 @inner
 def _distribute(part: np.ndarray, spare: np.ndarray, bucket: np.ndarray, ends: np.ndarray) -> int:
     """Group ``part`` into ordered buckets; return the largest one's size, or 0 if all tie."""
-    low = high = _ordered(np.float64(part[0]).view(np.int64))
+    low = high = key_of(part[0])
     for i in range(part.size):
-        key = _ordered(np.float64(part[i]).view(np.int64))
+        key = key_of(part[i])
         low, high = min(low, key), max(high, key)
     if low == high:
         return 0
@@ -69,7 +75,7 @@ def _distribute(part: np.ndarray, spare: np.ndarray, bucket: np.ndarray, ends: n
         while span >> shift >= np.uint64(ends.size):
             shift += np.uint64(1)
         for i in range(part.size):
-            key = _ordered(np.float64(part[i]).view(np.int64))
+            key = key_of(part[i])
             bucket[i] = (np.uint64(key) - np.uint64(low)) >> shift
         largest = _tally(bucket, ends)
     for i in range(part.size):

@@ -13,7 +13,8 @@ from scipy import special
 from rocnb.errors import InputError, require_choice
 from rocnb.inputs.columns import index_order
 from rocnb.inputs.labels import require_both_groups
-from rocnb.kernels.runtime import in_threads
+from rocnb.kernels.placements import difference_variance, place_rows, placement_space
+from rocnb.kernels.runtime import in_threads, read_only
 from rocnb.stats import bootstrap
 from rocnb.stats.counts import Counts, count
 from rocnb.stats.curve import RocCurve
@@ -34,7 +35,6 @@ class Comparison(Result):
     statistic: float
     p_value: float
     ci: Interval
-    covariance: float
     n_cases: int
     n_controls: int
     n_dropped: int
@@ -68,26 +68,35 @@ class SharedRows:
         order = np.argsort(self.values[curve])
         return order[::-1] if self.counts[curve].higher else order
 
-    def _placements(self, curve: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return twice the number of the other group that each case and each control outranks."""
-        tp, fp = self.counts[curve].vertices
-        level = np.empty(self.is_case.size, np.uint32)
-        level[self.rank_order(curve)] = np.repeat(
-            np.arange(tp.size - 1, dtype="u4"), np.diff(tp + fp)
+    def _placements(self, curve: int) -> np.ndarray:
+        counts, out = self.counts[curve], np.empty(self.is_case.size, np.uint32)
+        descending = counts.values if counts.higher else counts.values[::-1]
+        place_rows(
+            *map(read_only, (self.values[curve], self.is_case, descending)),
+            counts.vertices,
+            counts.higher,
+            placement_space(descending.size),
+            out,
         )
-        of_cases = (2 * fp[-1] - fp[:-1] - fp[1:]).take(level.compress(self.is_case))
-        return of_cases, (tp[:-1] + tp[1:]).take(level.compress(~self.is_case))
+        return out
 
-    def covariance(self, contrasts: np.ndarray) -> np.ndarray:
-        """Return DeLong's covariance of contrasts of the AUCs; whole numbers keep a zero exact."""
-        n1, n0 = self.counts[0].n_cases, self.counts[0].n_controls
-        if min(n1, n0) < 2:
-            return np.full((len(contrasts),) * 2, np.nan)
-        placements = in_threads(self._placements, range(len(self.counts)))
-        cases, controls = (
-            contrasts @ np.array(group, float) for group in zip(*placements, strict=True)
-        )
-        return np.atleast_2d(np.cov(cases) / (4 * n0**2 * n1) + np.cov(controls) / (4 * n1**2 * n0))
+    def difference_variances(self) -> np.ndarray:
+        """Return DeLong's variance of each pair's difference; whole numbers keep a zero exact."""
+        size, n1 = len(self.counts), self.counts[0].n_cases
+        if min(n1, self.counts[0].n_controls) < 2:
+            return np.full((size, size), np.nan)
+        placements, variances = in_threads(self._placements, range(size)), np.zeros((size, size))
+        for a, b in combinations(range(size), 2):
+            wins = self.counts[a].doubled_wins - self.counts[b].doubled_wins
+            variances[a, b] = difference_variance(
+                placements[a], placements[b], read_only(self.is_case), n1, wins
+            )
+        return variances + variances.T
+
+
+def _same_outcomes(first: RocCurve, values: np.ndarray, is_case: np.ndarray) -> bool:
+    differing = np.flatnonzero(is_case != first.outcome.is_case)
+    return bool((np.isnan(values[differing]) | np.isnan(first.marker.values[differing])).all())
 
 
 def shared_rows(curves: Sequence[RocCurve]) -> SharedRows:
@@ -103,10 +112,7 @@ def shared_rows(curves: Sequence[RocCurve]) -> SharedRows:
         ):
             order = index_order(first.index, curve.index, first.name, curve.name)
             own, own_cases = np.where(order < 0, np.nan, own[order]), own_cases[order]
-        if (
-            own.size != is_case.size
-            or ((own_cases != is_case) & ~np.isnan(own) & ~np.isnan(first.marker.values)).any()
-        ):
+        if own.size != is_case.size or not _same_outcomes(first, own, own_cases):
             raise InputError(
                 f"The curves of {first.name!r} and {curve.name!r} are not from the same rows: "
                 "their "
@@ -114,10 +120,10 @@ def shared_rows(curves: Sequence[RocCurve]) -> SharedRows:
             )
         values.append(own)
     keep = ~np.logical_or.reduce([np.isnan(own) for own in values])
-    kept = int(keep.sum())
+    kept = int(np.count_nonzero(keep))
     if kept < keep.size:
         is_case, values = is_case[keep], [own[keep] for own in values]
-    n1 = int(is_case.sum())
+    n1 = int(np.count_nonzero(is_case))
     require_both_groups(n1, kept - n1, first.outcome.name, " and ".join(c.name for c in curves))
     counts = [
         curve.counts
@@ -176,13 +182,11 @@ def compare(
         areas = float(reading.of(a)[0]), float(reading.of(b)[0])
         resampled = _resampled_areas(reading, (a, b), shared, n_boot, rng)
         differences = np.round(resampled[0] - resampled[1], 14)
-        variance, covariance = differences.var(ddof=1), np.cov(resampled)[0, 1] * paired
+        variance = differences.var(ddof=1)
         limits = percentile(differences, level)
     else:
         areas = a.auc, b.auc
-        separate = a.variance + b.variance
-        variance = shared.covariance(np.array([[1.0, -1.0]]))[0, 0] if shared else separate
-        covariance = (separate - variance) / 2
+        variance = shared.difference_variances()[0, 1] if shared else a.variance + b.variance
 
     difference, se = areas[0] - areas[1], math.sqrt(variance)
     notes = []
@@ -214,7 +218,6 @@ def compare(
         statistic,
         p_value,
         ci,
-        float(covariance),
         a.n_cases + (0 if paired else b.n_cases),
         a.n_controls + (0 if paired else b.n_controls),
         n_dropped,
@@ -315,7 +318,8 @@ def compare_all(
     counts = [curve.counts for _, curve in named]
     if paired:
         shared = shared_rows([curve for _, curve in named])
-        counts, covariance = shared.counts, shared.covariance(contrasts)
+        counts = shared.counts
+        covariance = -contrasts @ shared.difference_variances() @ contrasts.T / 2
         if shared.is_case.size < pairs["n"].max():
             notes.append(
                 f"The joint test uses the {shared.is_case.size:,} rows that have every marker."

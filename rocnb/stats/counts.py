@@ -1,6 +1,7 @@
 """A marker ranked once: the counts on which every other figure is built."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,18 @@ class Counts:
     higher: bool
     auto: bool
     doubled_wins: int
-    variance: float
-    tie_term: float
+
+    @cached_property
+    def _moments(self) -> tuple[float, float]:
+        return curve_moments(self.tp, self.fp, self.doubled_wins)
+
+    @property
+    def variance(self) -> float:
+        return self._moments[0]
+
+    @property
+    def tie_term(self) -> float:
+        return self._moments[1]
 
     @property
     def tp(self) -> np.ndarray:
@@ -77,11 +88,10 @@ def check_direction(direction: str | None) -> None:
 
 def count(marker: np.ndarray, is_case: np.ndarray, direction: str | None = "higher") -> Counts:
     """Rank doubles, leaving out NaN."""
-    values, vertices = rank(marker, is_case)
-    wins, variance, ties = curve_moments(vertices[0], vertices[1])
+    values, vertices, wins = rank(marker, is_case)
     pairs = int(vertices[0, -1]) * int(vertices[1, -1])
     higher = wins >= pairs if direction == "auto" else direction != "lower"
     if not higher:
         values, vertices = values[::-1], np.ascontiguousarray(vertices[:, -1:] - vertices[:, ::-1])
         wins = 2 * pairs - wins
-    return Counts(values, vertices, higher, direction == "auto", wins, variance, ties)
+    return Counts(values, vertices, higher, direction == "auto", wins)

@@ -164,7 +164,8 @@ def sample_size_paired(
         shared = shared_rows([a, b])
         first, second = shared.counts
         effect, ratio = first.auc - second.auc, first.n_controls / first.n_cases
-        (var_a, covariance), (_, var_b) = shared.covariance(np.eye(2)) * first.n_cases
+        var_a, var_b = first.variance * first.n_cases, second.variance * first.n_cases
+        covariance = (var_a + var_b - shared.difference_variances()[0, 1] * first.n_cases) / 2
     elif correlation is not None and -1 < correlation < 1 and not isinstance(a, RocCurve):
         ratio = 1 if ratio is None else ratio
         var_a, var_b = _obuchowski(a, ratio), _obuchowski(b, ratio)

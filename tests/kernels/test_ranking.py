@@ -26,7 +26,7 @@ SHAPES = {
 def test_ranking_agrees_with_numpy_and_scipy(shape, n):
     rng = np.random.default_rng(n)
     x, y = SHAPES[shape](rng, n), rng.random(n) < 0.4
-    values, (tp, fp) = rank(x, y)
+    values, (tp, fp), _ = rank(x, y)
     present = ~np.isnan(x)
     cases, controls = np.sort(x[y & present]), np.sort(x[~y & present])
     assert np.array_equal(values, np.unique(x[present])[::-1])
@@ -34,3 +34,18 @@ def test_ranking_agrees_with_numpy_and_scipy(shape, n):
     assert np.array_equal(fp[1:], controls.size - controls.searchsorted(values))
     wins = stats.rankdata(x[present])[y[present]].sum() - cases.size * (cases.size + 1) / 2
     assert rocnb.auc(y, x) == wins / (cases.size * controls.size)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_paired_variance_agrees_with_midranks(shape, direction):
+    rng = np.random.default_rng(1)
+    x, y, other = SHAPES[shape](rng, 50_000), rng.random(50_000) < 0.2, rng.normal(size=50_000)
+    result = rocnb.compare(rocnb.roc(y, x, direction=direction), rocnb.roc(y, other))
+    keep = ~np.isnan(x)
+    both, y = np.array([x if direction == "higher" else -x, other])[:, keep], y[keep]
+    variance = 0
+    for group in (y, ~y):
+        beaten = stats.rankdata(both, axis=1)[:, group] - stats.rankdata(both[:, group], axis=1)
+        variance += np.var((beaten[0] - beaten[1]) / (~group).sum(), ddof=1) / group.sum()
+    assert result.se**2 == pytest.approx(variance, rel=1e-9, abs=0)

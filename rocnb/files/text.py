@@ -1,0 +1,55 @@
+"""The bytes and the text of a file, plain or gzipped."""
+
+import gzip
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from bs4 import UnicodeDammit
+
+from rocnb.errors import InputError
+from rocnb.limits import check_bytes
+
+_BEST_COMPRESSION = 1032  # what deflate can reach
+
+
+def read_bytes(path: Path) -> Any:
+    """Return a file's content, unpacked, as a buffer."""
+    if path.suffix.lower() != ".gz":
+        return np.fromfile(path, np.uint8).data  # in huge pages, so faster to fill than bytes
+    with path.open("rb") as packed:
+        packed.seek(-4, io.SEEK_END)
+        declared = int.from_bytes(packed.read(4), "little")  # modulo 4 GiB, hence the count below
+    pieces, size = [], 0
+    with gzip.open(path) as unpacked:
+        while piece := unpacked.read(2**24):
+            size += len(piece)
+            check_bytes(
+                max(size, min(declared, _BEST_COMPRESSION * path.stat().st_size)), path.name
+            )
+            pieces.append(piece)
+    return b"".join(pieces)
+
+
+def decode(data: Any, encoding: str | None, name: str) -> tuple[str, str]:
+    """Return the text, and the encoding it was read with."""
+    if encoding:
+        try:
+            text = str(data, encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"{name} cannot be read with that --encoding: {error}") from None
+    else:
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+        text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if "\0" in text[:10_000]:
+        raise InputError(
+            f"{name} is not {encoding} text. If it is text, give its --encoding (such as "
+            "utf-16-le); otherwise give the file the ending of its format (such as .xlsx)."
+        )
+    return text, encoding
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    """Return a file's text."""
+    return decode(read_bytes(path), encoding, path.name)[0]
