@@ -27,7 +27,11 @@ def reading_sentence(name: str, how: Mapping[str, Any]) -> str:
         facts.append(f"decimal {_MARKS[how['decimal']]}")
     skipped = [
         f"{counted(how[key], 'row')} {which}"
-        for key, which in (("title_rows", "above the header"), ("empty_rows", "left empty"))
+        for key, which in (
+            ("title_rows", "above the header"),
+            ("empty_rows", "left empty"),
+            ("annotation_rows", "of units, totals or notes"),
+        )
         if how.get(key)
     ]
     facts.append(f"{listing(skipped) or 'no rows'} skipped")

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocnb.errors import InputError
 from rocnb.files.delimited import read_delimited
+from rocnb.files.margins import trim
 from rocnb.files.sheet import ReadOptions, Sheet
 from rocnb.files.typed_formats import PACKAGES, read_package_file, read_parquet, sheet_from_frame
 from rocnb.inputs.cells import Cells, Parsed, Spelling, parse_cells
@@ -104,53 +104,8 @@ def existing_file(source: str | os.PathLike) -> Path:
     return path
 
 
-def _filled(column: Any) -> np.ndarray:
-    if not isinstance(column, Cells):
-        return np.asarray(pd.notna(column))
-    if column.text.type != pa.string():
-        return pc.is_valid(column.text).to_numpy(zero_copy_only=False)
-    written = pc.not_equal(pc.utf8_trim_whitespace(column.text), "").fill_null(False)
-    mask = written.to_numpy(zero_copy_only=False)
-    return mask if column.stored is None else mask | ~np.isnan(column.stored)
-
-
-def _take(column: Any, keep: np.ndarray) -> Any:
-    if not isinstance(column, Cells):
-        return column[keep]
-    stored = None if column.stored is None else column.stored[keep]
-    return Cells(column.name, column.text.filter(keep), stored)
-
-
-def _without_blanks(name: str, sheet: Sheet) -> tuple[dict[str, Any], np.ndarray]:
-    """Drop empty rows and unnamed empty columns; return columns by name, and row numbers."""
-    columns: dict[str, Any] = {}
-    places: dict[str, int] = {}
-    for place, (header, column) in enumerate(zip(sheet.headers, sheet.columns, strict=True), 1):
-        header = " ".join(header.replace("\ufeff", "").split())
-        if not header and not _filled(column).any():
-            continue
-        header = header or f"(column {place})"
-        if header in places:
-            raise InputError(
-                f"{name} has a duplicate header: columns {places[header]} and {place} are both "
-                f"called {header!r}. Rename one."
-            )
-        places[header] = place
-        columns[header] = replace(column, name=header) if isinstance(column, Cells) else column
-    keep = np.zeros(len(sheet.rows), bool)
-    for column in columns.values():
-        keep |= _filled(column)
-        if keep.all():
-            return columns, sheet.rows
-    if not keep.any():
-        raise InputError(f"{name} has a header but no rows.")
-    if "title_rows" not in sheet.how:  # in a typed format, an empty row is a subject with gaps
-        return columns, sheet.rows
-    return {header: _take(column, keep) for header, column in columns.items()}, sheet.rows[keep]
-
-
 def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
-    columns, rows = _without_blanks(name, sheet)
+    columns, rows, skipped = trim(name, sheet)
     spelling = Spelling(
         decimal=options.decimal,
         separator=sheet.how.get("separator"),
@@ -187,7 +142,7 @@ def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
     values = {header: _without_codes(column.values, codes) for header, column in parsed.items()}
     # Copying packs the columns into one block, which a wide table needs and a long one does not.
     frame = pd.DataFrame(values, copy=len(values) > 50)
-    how = sheet.how | {"empty_rows": len(sheet.rows) - len(rows), "missing": list(options.missing)}
+    how = sheet.how | skipped | {"missing": list(options.missing)}
     if "separator" in how or marks:
         how["decimal"] = options.decimal or " and ".join(sorted(marks)) or "."
     ambiguous = tuple(h for h, column in parsed.items() if column.undecided and column.problem)

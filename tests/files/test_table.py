@@ -283,3 +283,18 @@ def test_limits_are_enforced_before_reading(write, monkeypatch, tmp_path):
     for path in (write(text), write(gzip.compress(text), "big.csv.gz"), tmp_path / "big.xlsx"):
         with pytest.raises(rocnb.InputError, match="limit"):
             rocnb.read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "rows"),
+    [
+        (",,mg/dl\n", "", 3),
+        ("", "Total,2,9\nMean,0.67,3\n", 3),
+        ("", ",,\nExported by the laboratory,,\n", 3),
+        ("", "Smith J,,\n", 4),  # directly below the data: a patient without results
+        ("p0,1,n/a\n", "", 4),
+    ],
+)
+def test_units_totals_and_notes_are_no_patients(above, below, rows, write):
+    table = rocnb.read_table(write(f"id,y,x\n{above}p1,1,2\np2,0,3\np3,1,4\n{below}"))
+    assert len(table) == rows and table["x"].sum() == 9
