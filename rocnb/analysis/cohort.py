@@ -145,7 +145,8 @@ def load_cohort(
     for name in resolve(lower):
         if directions.setdefault(name, "lower") != "lower":
             raise InputError(f"{name!r} is named by both --higher and --lower. Choose one.")
-    names, left_out = resolve(markers), {}
+    names = resolve(markers)
+    left_out: dict[str, str] = {}
     if groups.name in names:
         raise InputError(f"The outcome {groups.name!r} cannot be a marker too.")
     named = bool(names)

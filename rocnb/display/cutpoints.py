@@ -39,7 +39,7 @@ def draw_cutpoints(cuts: Sequence[Cutpoint], ax: Any) -> list[Any]:
 
 def draw_objectives(curve: RocCurve, ax: Any) -> list[Any]:
     """Draw the five criteria against the threshold; chi-square as a share of its maximum."""
-    vertices = thinned(*curve.counts.vertices, 400)[1:]
+    vertices = thinned(curve.counts.tp, curve.counts.fp, 400)[1:]
     thresholds = curve.marker.numbers(curve.counts.threshold(vertices))
     shown = np.abs(thresholds) < 1e300
     value_axis(ax, curve)

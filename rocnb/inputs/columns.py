@@ -134,7 +134,7 @@ def _from_sequence(source: Any, role: str) -> Any:
     if isinstance(source, pd.api.extensions.ExtensionArray):
         return source
     if isinstance(source, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(source), None, source.data.astype(object))
+        return np.array(source.tolist(), object)  # None where masked
     try:
         values = np.asarray(source)
     except ValueError:

@@ -85,7 +85,9 @@ def _rank_in_parts(marker: np.ndarray, is_case: np.ndarray) -> list[tuple[tuple,
     parts = min(thread_count(), _MOST_THREADS, marker.size // _ROWS_PER_THREAD)
     sample = np.sort(marker[:: marker.size // 2000 | 1])
     sample = sample[~np.isnan(sample)]
-    pivots = np.unique(sample[np.arange(1, parts) * sample.size // parts]) if sample.size else []
+    pivots = np.unique(
+        sample[np.arange(1, parts) * sample.size // parts] if sample.size else sample
+    )
     edges = [np.nan, *map(float, pivots), np.inf]
     return in_threads(rank_range, list(itertools.pairwise(edges))[::-1])
 

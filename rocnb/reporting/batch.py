@@ -23,10 +23,7 @@ from rocnb.reporting.sources import source_digest, source_name, source_stem
 from rocnb.reporting.table_report import plan_report
 
 INDEX = "index.html"
-# Where a message starts to quote cells of the user's table.
-_QUOTES_CELLS = re.compile(
-    r"(?<=\d): ['\"]|: ['\"].* at row|, and none is| \(['\"]| has the values"
-)
+_QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _BYTES_IN_FLIGHT = 2**30  # of data handed to workers and not yet reported on
 
 
@@ -107,26 +104,22 @@ def _run(jobs: list[Job], out: Path, executor: Executor, state: Batch) -> None:
 
 
 def _index_entry(job: Job, out: Path, error: str | None) -> dict[str, Any]:
-    entry = {"name": job.name, "folder": job.folder, "error": error, "rows": []}
+    entry: dict[str, Any] = {"name": job.name, "folder": job.folder, "error": error, "rows": []}
     if error:
-        return entry | {"public_error": for_publication(error, [Path(job.data).parent, out])}
+        return entry | {"public_error": _for_publication(error, job, out)}
     results = json.loads((out / job.folder / RESULTS).read_bytes())
     data = results["data"]
     sizes = f"{data['outcome']}: {data['n_cases']:,} cases, {data['n_controls']:,} controls"
     return entry | {"rows": overview(results)["rows"], "sizes": sizes}
 
 
-def for_publication(error: str, folders: list[Path]) -> str:
-    """Take the user's folders, and any quoted cells, out of a message that goes on the index."""
-    for folder in folders:
+def _for_publication(error: str, job: Job, out: Path) -> str:
+    """Take out the user's folders, and whatever is quoted from the data rather than the study."""
+    for folder in (Path(job.data).parent, out):
         if folder.parts:
             error = error.replace(f"{folder}{os.sep}", "")
-    if quoted := _QUOTES_CELLS.search(error):
-        return (
-            f"{error[: quoted.start()].rstrip(':')}. The terminal's message has the details, "
-            "which may quote the data."
-        )
-    return error
+    typed = repr(job.settings)
+    return _QUOTED.sub(lambda quoted: quoted[0] if quoted[0] in typed else "[…]", error)
 
 
 def batch(

@@ -78,7 +78,7 @@ def _kernel_manager(folder: Path) -> type[AsyncKernelManager]:
                 **options, kernel_spec_manager=OwnSpec(), transport_encryption="required"
             )
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             own = {RUN_FOLDER_VARIABLE: str(folder), "IPYTHONDIR": str(folder / "ipython")}
             await super().start_kernel(**options | {"env": os.environ | own})
 

@@ -267,14 +267,14 @@ def accuracy_table(tables: Mapping[str, Accuracy], caption: str, name: str) -> N
     )
     show.table(counts, caption, f"{name}_counts", about)
     prevalence = next(iter(tables.values())).prevalence
-    basis = {
+    basis: dict[Any, str] = {
         None: "Predictive values are withheld, because no prevalence was given.",
         "sample": "Predictive values are those of this cohort.",
     }
     second = (
         basis.get(prevalence)
         or f"Predictive values are for a prevalence of {100 * float(prevalence or 0):g}%."
-    )  # type: ignore[arg-type]
+    )
     data = stacked({marker: table.to_frame() for marker, table in tables.items()}, "measure")
     show.table(
         ratios, f"Likelihood and odds ratios, with 95% score intervals. {second}", name, data

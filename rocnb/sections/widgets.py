@@ -51,7 +51,7 @@ def _three_views(
     """Return a figure with the 2x2 table and the point drawn, and the two axes left to fill."""
     figure, (left, middle, right) = panels([first_title, table_title, "ROC curve"])
     middle.axis("off")
-    cells = [
+    cells: list[list[Any]] = [
         ["", "Cases", "Controls"],
         ["Positive", table.tp, table.fp],
         ["Negative", table.fn, table.tn],

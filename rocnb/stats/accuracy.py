@@ -153,7 +153,9 @@ def two_by_two(*, tp: int, fp: int, fn: int, tn: int, **options: Any) -> Accurac
     0.083
     """
     given = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
-    cells = {name: check_count(name, value, 0, 10**12) for name, value in given.items()}
+    cells: dict[str, Any] = {
+        name: check_count(name, value, 0, 10**12) for name, value in given.items()
+    }
     if not (tp + fn and fp + tn):
         raise InputError("The table needs at least one case (tp + fn) and one control (fp + tn).")
     return Accuracy(**cells, **options)

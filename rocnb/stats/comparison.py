@@ -301,7 +301,8 @@ def compare_all(
     named = list(curves.items()) if isinstance(curves, Mapping) else [(c.name, c) for c in curves]
     if len(named) < 2:
         raise InputError(f"A comparison needs at least two curves, but there are {len(named)}.")
-    rows, notes = [], []
+    rows = []
+    notes: list[str] = []
     for (name_a, a), (name_b, b) in combinations(named, 2):
         pair = compare(a, b, paired=paired, level=level)
         notes += pair.notes * (not pair.se > 0)

@@ -121,7 +121,7 @@ def optimum(
     """Return the chosen vertex and all that tie with it, among the vertices ``inside``."""
     tp, fp = counts.tp[inside], counts.fp[inside]
     n1, n0 = counts.n_cases, counts.n_controls
-    exact = (n1, n0, counts.doubled_wins, *criterion.weights(n1, n0))
+    exact: tuple[Any, ...] = (n1, n0, counts.doubled_wins, *criterion.weights(n1, n0))
     setting = tuple(map(float, exact))
     optima = np.empty(tp.size, np.int64)
     tied, chosen = kernels.optimal_vertices(criterion.code, tp, fp, setting, optima, 0)

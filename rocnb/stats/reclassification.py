@@ -31,7 +31,7 @@ class Categories:
     def of(self, risk: np.ndarray) -> np.ndarray:
         """Return each risk's category; with likelihood ratios, the middle has both edges."""
         above = [risk > cut if self.lr and i else risk >= cut for i, cut in enumerate(self.cuts)]
-        return np.sum(above, axis=0, dtype=np.int8)
+        return np.asarray(np.sum(above, axis=0, dtype=np.int8))
 
     @property
     def labels(self) -> list[str]:

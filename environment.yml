@@ -1,0 +1,25 @@
+# From the repository's root: conda env create -f environment.yml
+name: rocnb
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - beautifulsoup4
+  - ipykernel
+  - ipywidgets
+  - jupyterlab
+  - matplotlib-base
+  - nbconvert-core
+  - numba
+  - numpy
+  - pandas
+  - papermill
+  - pip
+  - pyarrow
+  - pyyaml
+  - scipy
+  - tqdm
+  - pip:
+      # rocnb itself, which brings the few dependencies that are not listed above
+      - .
