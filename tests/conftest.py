@@ -1,9 +1,13 @@
+import os
 import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import rocnb
+
+# Reports hide their kernels' warnings, so under test the telling ones fail the run.
+os.environ["PYTHONWARNINGS"] = "error:constrained_layout,error:invalid value,error:divide by zero"
 
 settings.register_profile(
     "seeded",

@@ -16,13 +16,14 @@ _ID_WORDS |= {"patientid", "patid", "subjectid", "subjid", "sampleid", "pid", "u
 _NUMBERING_WORDS = {"patient", "pat", "pt", "subject", "participant", "sample", "specimen", "case"}
 _NUMBERING_WORDS |= {"record", "row", "index", "obs", "no", "nr", "num", "number", "code", "serial"}
 _NUMBERING_WORDS |= {"hospital", "study", "lab", "nhs", "unnamed", "column", "n°", "#", "rownames"}
+_NUMBERING_WORDS |= {"ref", "reg"}
 
 
-def _named_as_identifier(name: str) -> bool:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    words = set(re.findall(r"n°|#|[^\W_]+", spaced))
-    if words & _ID_WORDS:
-        return True
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"n°|#|[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def _named_as_numbering(words: set[str]) -> bool:
     words = {word for word in words if not word.isdecimal()}
     return bool(words) and words <= _NUMBERING_WORDS
 
@@ -37,8 +38,8 @@ def _numbers_the_rows(values: np.ndarray, leftmost: bool) -> bool:
         return pd.Series(values).is_unique
     if values.size < 20:
         return False
-    long_codes = low >= 10**6 and len(str(low)) == len(str(high)) and high - low < low
-    return (rising and leftmost) or (long_codes and leftmost and pd.Series(values).is_unique)
+    long_codes = 7 <= len(str(low)) == len(str(high)) <= 12 and (values % 10).any()
+    return (rising and leftmost) or (long_codes and pd.Series(values).is_unique)
 
 
 def default_markers(table: Table, reserved: Collection[str]) -> tuple[list[str], dict[str, str]]:
@@ -47,7 +48,11 @@ def default_markers(table: Table, reserved: Collection[str]) -> tuple[list[str],
     for position, (name, kind) in enumerate(table.frame.dtypes.items()):
         if name in reserved:
             continue
-        named = _named_as_identifier(name)
+        words = _words(name)
+        if words & _ID_WORDS:
+            left[name] = IDENTIFIER
+            continue
+        named = _named_as_numbering(words)
         if kind.kind == "f" and not named and position:  # the bulk of a wide table
             taken.append(name)
             continue
@@ -55,6 +60,8 @@ def default_markers(table: Table, reserved: Collection[str]) -> tuple[list[str],
         numeric = kind.kind in "biuf" or getattr(kind, "ordered", False)
         values = np.asarray(table.frame[name].dropna()) if kind.kind in "iuf" else np.empty(0)
         whole = bool(np.isfinite(values).all() and (values % 1 == 0).all())
+        if words in ({"pt"}, {"no"}):  # or prothrombin time, or nitric oxide
+            named = pd.Series(values).is_unique
         if named and whole:
             left[name] = IDENTIFIER
         elif column.problem:

@@ -10,17 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocnb.errors import InputError
-from rocnb.files.sheet import SAMPLE_COLUMNS, Sheet
+from rocnb.files.sheet import SAMPLE_COLUMNS, UNIT, Sheet
 from rocnb.inputs.cells import Cells
 from rocnb.inputs.numbers import looks_like_data
 
-_UNIT = re.compile(
-    r"(?!#?n/a$)([^\d\s<>+-].*/.*|10\^?\d+/.*)|[(\[]\D.*[)\]]|%|-|years?|days?|mm ?hg|[kcm][gm]",
-    re.IGNORECASE,
-)
 _SUMMARY = re.compile(
-    r"(grand )?(totals?|sum|mean|average|median|sd|std\.? ?dev\.?|min|max|count):?", re.IGNORECASE
+    r"(grand )?(totals?|sum|mean|average|median|sd|std\.? ?dev\.?|minimum|maximum|count):?", re.I
 )
+_SUMMARY_OR_NAME = ("min", "max", "n")
 _MOST_BELOW = 10
 
 
@@ -82,21 +79,21 @@ def _stands_alone(column: Any, text: str) -> bool:
 def _annotations(columns: list[Any], rows: np.ndarray) -> list[int]:
     """Return which of the filled ``rows`` hold units under the header, or totals or notes below."""
     found, first = [], _written(columns, rows[0])
-    if first and all(_UNIT.fullmatch(text) and _stands_alone(own, text) for own, text in first):
+    if first and all(UNIT.fullmatch(text) and _stands_alone(own, text) for own, text in first):
         found.append(rows[0])
-    notes = []
+    doubtful = []
     for row, above in zip(rows[:0:-1][:_MOST_BELOW], rows[-2::-1], strict=False):
         cells = _written(columns, row)
         if not cells or looks_like_data(cells[0][1]) or not _stands_alone(*cells[0]):
             break
-        if _SUMMARY.fullmatch(cells[0][1]):
-            found.append(row)
-        elif len(cells) == 1 and " " in cells[0][1]:
-            notes.append(row)
-        else:
+        summary = _SUMMARY.fullmatch(cells[0][1])
+        note = len(cells) == 1 and " " in cells[0][1]
+        if not (summary or note or cells[0][1].lower() in _SUMMARY_OR_NAME):
             break
-        if row - above > 1:  # a lone cell is a note only below an empty row
-            found, notes = found + notes, []
+        doubtful.append(row)
+        # What could be a patient's name counts only below an empty row or a clear summary.
+        if summary or row - above > 1:
+            found, doubtful = found + doubtful, []
     return found
 
 

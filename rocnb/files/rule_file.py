@@ -122,6 +122,7 @@ def _rule_from(document: dict[str, Any]) -> Rule:
     for key, expected in (
         ("outcome", str),
         ("positive", str),
+        ("negative", str),
         ("n_cases", int),
         ("n_controls", int),
     ):

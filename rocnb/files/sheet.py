@@ -1,5 +1,6 @@
 """What every format's reader returns, and how a header is found among title rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,11 @@ from rocnb.inputs.numbers import looks_like_data
 
 SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 60
+_LOWEST_HEADER = 40
+UNIT = re.compile(
+    r"(?!#?n/a$)([^\d\s<>+-]\S*/.*|10\^?\d+/.*)|[(\[]\D.*[)\]]|%|-|years?|days?|mm ?hg|[kcm][gm]",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,8 @@ class Sheet:
 def find_header(rows: Sequence[Sequence[str]], stated: int | None, name: str) -> int:
     """Return the header's position among a table's first rows.
 
-    It is the fullest row above the first run of data. Among equally full rows, one that follows
-    a blank row or a row with a number (such as a date of export) wins, and then the first.
+    It is the last of the fullest rows of words that are neither units nor found among the data, as
+    a group's label would be. Failing that, as when the names are numbers, it is the first full row.
     """
     if stated is not None:
         if not 1 <= stated <= len(rows) or not any(cell.strip() for cell in rows[stated - 1]):
@@ -58,21 +64,39 @@ def find_header(rows: Sequence[Sequence[str]], stated: int | None, name: str) ->
     }
     if not filled:
         raise InputError(f"{name} is empty.")
-    positions = list(filled)
     width = sorted(map(len, filled.values()))[(3 * len(filled)) // 4]
-    numbers = {p: sum(map(looks_like_data, cells)) for p, cells in filled.items()}
-    broad = [p for p in positions if 2 * len(filled[p]) > width]
-    is_data = [numbers[p] > 0 for p in broad] + [True]
-    start = next((p for i, p in enumerate(broad) if is_data[i] and is_data[i + 1]), None)
-    above = [p for p in broad if start is not None and p < start]
-    if not above:
-        if all(map(looks_like_data, filled[broad[0]])):
-            raise InputError(
-                f"{name} seems to have no header: row {broad[0] + 1} holds only numbers. Add a row "
-                "of column names, or give its number with --header-row."
-            )
-        return broad[0]
-    fullest = max(len(filled[p]) for p in above)
-    tied = [p for p in above if len(filled[p]) == fullest]
-    fresh = [p for p in tied[1:] if p - 1 not in filled or numbers[p - 1]]
-    return fresh[-1] if fresh else tied[0]
+    broad = [position for position, cells in filled.items() if 2 * len(cells) > width]
+    wordy = [p for p in broad[:_LOWEST_HEADER] if not any(map(looks_like_data, filled[p]))]
+    numbers_until = max((p for p in broad if any(map(looks_like_data, filled[p]))), default=0)
+    candidates = [
+        position
+        for position in wordy
+        if position < numbers_until
+        and not (position - 1 in wordy and _mostly_units(filled[position]))
+        and not _shares_a_cell(rows, position, [other for other in broad if other not in wordy])
+    ]
+    if candidates:
+        header = max(candidates, key=lambda position: (len(filled[position]), position))
+        return next(
+            position for position in candidates if filled[position] == filled[header]
+        )  # if repeated
+    first = next(position for position in broad if len(filled[position]) >= width - 1)
+    if all(map(looks_like_data, filled[first])):
+        raise InputError(
+            f"{name} seems to have no header: row {first + 1} holds only numbers. Add a row of "
+            "column names, or give its number with --header-row."
+        )
+    return first
+
+
+def _mostly_units(cells: list[str]) -> bool:
+    return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
+
+
+def _shares_a_cell(rows: Sequence[Sequence[str]], position: int, others: list[int]) -> bool:
+    own = [cell.strip().lower() for cell in rows[position][:SAMPLE_COLUMNS]]
+    return any(
+        mine and mine == cell.strip().lower()
+        for other in others
+        for mine, cell in zip(own, rows[other], strict=False)
+    )

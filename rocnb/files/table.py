@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from rocnb.inputs.columns import (
     find_name,
 )
 from rocnb.inputs.labels import label_text
+from rocnb.inputs.markers import spelled_if_overlapping
 from rocnb.limits import check_bytes
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -48,7 +49,13 @@ class Table:
 
     def column(self, wanted: str) -> Column:
         """Return a column whose messages name the file's rows."""
-        name = find_name(str(wanted), self.frame.columns)
+        try:
+            name = find_name(str(wanted), self.frame.columns)
+        except InputError as error:
+            lost = "title_rows" in self.how and "Did you mean" not in str(error)
+            raise InputError(
+                f"{error}{' If that is not the header, give --header-row.' * lost}"
+            ) from None
         values = as_column(self.frame[name], name, typed=False).values
         return Column(name, values, lambda at: f"row {self.rows[at]}", **self.about.get(name, {}))
 
@@ -125,11 +132,8 @@ def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
         each = pool.map if len(rows) > 20_000 else map
         parsed = dict(zip(columns, each(parse, columns, repeat(spelling)), strict=True))
     marks = Counter(column.decimal for column in parsed.values() if column.decimal)
-    if len(marks) == 1:
-        spelling = replace(spelling, usual_decimal=next(iter(marks)))
-        parsed |= {h: parse(h, spelling) for h, column in parsed.items() if column.undecided}
-    elif marks:  # columns disagree, which is no better than a semicolon with nothing to go by
-        spelling = replace(spelling, separator=";")
+    if marks:
+        spelling = replace(spelling, other_columns=marks)
         parsed |= {h: parse(h, spelling) for h, column in parsed.items() if column.undecided}
 
     about = {}
@@ -139,7 +143,7 @@ def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
             facts = {"limits": column.limits, "problem": column.problem, "value_labels": labels}
             about[header] = {key: value for key, value in facts.items() if value}
     codes = _numeric_codes(options.missing)
-    values = {header: _without_codes(column.values, codes) for header, column in parsed.items()}
+    values = {header: _without_codes(column, codes) for header, column in parsed.items()}
     # Copying packs the columns into one block, which a wide table needs and a long one does not.
     frame = pd.DataFrame(values, copy=len(values) > 50)
     how = sheet.how | skipped | {"missing": list(options.missing)}
@@ -154,11 +158,12 @@ def _numeric_codes(missing: tuple[str, ...]) -> np.ndarray:
     return codes.dropna().to_numpy(float)
 
 
-def _without_codes(values: Any, codes: np.ndarray) -> Any:
+def _without_codes(column: Parsed, codes: np.ndarray) -> Any:
     """Blank numeric missing codes by value, so that 999 also covers 999.0."""
+    values = column.values
     if not codes.size or values.dtype.kind not in "iuf":
         return values
-    coded = pd.Series(values).isin(codes)
+    coded = pd.Series(values).isin(np.setdiff1d(codes, [*chain(*column.limits.values())]))
     if not coded.any():
         return values
     exact = values.dtype.kind != "f" and abs(values).max() >= 2**53
@@ -194,8 +199,9 @@ def read_table(
     Returns
     -------
     pandas.DataFrame
-        A result such as ``<0.01`` is the double just below 0.01, noted in ``attrs``. A column of
-        numbers with unreadable cells stays text, with a warning, and is refused as a marker.
+        A result such as ``<0.01`` is the double just below 0.01, noted in ``attrs``; where
+        other results lie beyond that limit, the column stays text. So does one with unreadable
+        cells, which gives a warning and is refused as a marker.
 
     Examples
     --------
@@ -211,9 +217,11 @@ def read_table(
     table = open_table(path, options)
     if table.ambiguous:
         raise InputError(table.about[table.ambiguous[0]]["problem"])
-    for about in table.about.values():
+    for name, about in table.about.items():
         if "problem" in about:
             warnings.warn(about["problem"], stacklevel=2)
+        elif "limits" in about and (text := spelled_if_overlapping(table.column(name))) is not None:
+            table.frame[name] = text
     if table.about:
         table.frame.attrs[ATTRS_KEY] = table.about
     return table.frame

@@ -14,9 +14,10 @@ from rocnb.files.sheet import SAMPLE_ROWS, ReadOptions, Sheet, find_header
 from rocnb.inputs.cells import cells_from_objects
 from rocnb.inputs.columns import find_name
 from rocnb.inputs.labels import label_text
-from rocnb.limits import check_bytes, check_shape
+from rocnb.limits import MAX_CELLS, check_bytes, check_shape
 
-_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[vif]')
+_DECLARED = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Sheet:
@@ -47,10 +48,17 @@ def _check_unpacked_size(path: Path) -> None:
             if member.startswith("xl/worksheets/sheet"):
                 # One stray cell far away would make the reader allocate every cell up to it.
                 with archive.open(member) as xml:
-                    extent = _EXTENT.search(xml.read(4096))
-                if extent:
-                    width = sum((c - 64) * 26**i for i, c in enumerate(reversed(extent[1])))
-                    check_shape(int(extent[2]), width, f"The used range of {path.name}")
+                    rows, columns = _extent(_DECLARED.findall(xml.read(4096)))
+                if rows * columns > MAX_CELLS:  # unless those cells hold nothing but a format
+                    filled = _extent(_FILLED.findall(archive.read(member)))
+                    check_shape(*filled, f"The used range of {path.name}")
+
+
+def _extent(references: list[tuple[bytes, bytes]]) -> tuple[int, int]:
+    """Return the last row and column among references such as (b"AB", b"12")."""
+    letters = max((column for column, _ in references), key=lambda c: (len(c), c), default=b"")
+    width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
+    return max((int(row) for _, row in references), default=0), width
 
 
 def _pick_sheet(workbook: Any, wanted: str | int | None, name: str) -> Any:

@@ -1,6 +1,6 @@
 """Turn a column of text cells into numbers or labels, whichever file or array it came from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,7 +33,7 @@ class Spelling:
     """What is known about how a source writes its cells."""
 
     decimal: str | None = None  # stated by the user
-    usual_decimal: str | None = None  # shown by other columns
+    other_columns: Mapping[str, int] = field(default_factory=dict)  # how many prove each mark
     separator: str | None = None
     missing: tuple[str, ...] = ()
     locate: Callable[[int], str] = lambda position: f"position {position}"
@@ -71,6 +71,8 @@ def parse_cells(cells: Cells, spelling: Spelling) -> Parsed:
         return quick
     text = pc.utf8_trim_whitespace(cells.text)
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    if pc.any(pc.starts_with(text, '"')).as_py():  # quoted after a space, so taken literally
+        text = pc.replace_substring_regex(text, r'^"(.*)"$', r"\1")
     lower = pc.utf8_lower(text)
     if spelling.missing:
         named = pa.array([code.strip().lower() for code in spelling.missing])
@@ -144,7 +146,9 @@ def _parse_spelled(cells: Cells, text: pa.Array, filled: pa.Array, spelling: Spe
 
     n_stored = 0 if cells.stored is None else int((~np.isnan(cells.stored)).sum())
     n_numbers, n_words = counts[readable].sum() + n_stored, counts[~readable].sum()
-    if n_words and 4 * n_numbers < n_words:
+    # Bands such as <65 and >=65, with no measured value, are labels too.
+    bands = len(written) and not n_stored and pc.all(pc.not_equal(bare, dressed)).as_py()
+    if bands or (n_words and 4 * n_numbers < n_words):
         return Parsed(tidy_labels(_as_text(cells, text)))
     if n_words:
         return complain(
@@ -161,15 +165,18 @@ def _parse_spelled(cells: Cells, text: pa.Array, filled: pa.Array, spelling: Spe
     )
     two_readings = _flags(pc.match_substring_regex(bare, numbers.TWO_READINGS))
     undecided = bool(two_readings.any()) and not (spelling.decimal or shown)
-    decimal = spelling.decimal or shown or spelling.usual_decimal
-    if undecided and not decimal and not _point_is_safe(bare, two_readings, spelling.separator):
+    decimal = spelling.decimal or shown or "."
+    if undecided:
+        decimal = _unproven_mark(bare, two_readings, cells.stored, spelling)
+    if not decimal or (
+        shown and not spelling.decimal and _out_of_scale(bare, two_readings, reads, shown)
+    ):
         return complain(
             two_readings,
             "is ambiguous: its mark could be a decimal mark or a thousands separator. Say which "
             "with --decimal comma or --decimal point (decimal= in Python).",
             undecided=True,
         )
-    decimal = decimal or "."
     if not reads[decimal].all():
         mark = "point" if decimal == "." else "comma"
         return complain(~reads[decimal], f"does not fit the column's decimal {mark}. Correct it.")
@@ -188,11 +195,33 @@ def _parse_spelled(cells: Cells, text: pa.Array, filled: pa.Array, spelling: Spe
     return Parsed(values, shown, undecided, limits=limits)
 
 
-def _point_is_safe(bare: pa.Array, two_readings: np.ndarray, separator: str | None) -> bool:
-    """Tell whether 1.234 may be taken as a decimal, with no other cell to go by."""
-    if pc.any(pc.match_substring(bare, ",")).as_py() or separator == ";":
+def _unproven_mark(
+    bare: pa.Array, two_readings: np.ndarray, stored: np.ndarray | None, spelling: Spelling
+) -> str:
+    """Return the decimal mark of a column like 1.234 that does not prove one; "" if in doubt."""
+    commas, points = (pc.any(pc.match_substring(bare, mark)).as_py() for mark in ",.")
+    own = "," if commas else "."
+    whole_beside = not two_readings.all() or (stored is not None and not np.nansum(stored % 1))
+    customary = {",": ".", ";": ","}.get(spelling.separator or "")
+    if len(spelling.other_columns) == 1:
+        ((mark, columns),) = spelling.other_columns.items()
+        # One column against the separator's custom may be a time or a code rather than a number.
+        if customary in (mark, None) or columns > 1 or (mark == own and not whole_beside):
+            return mark
+    elif not commas and points and customary != ",":
+        in_memory = spelling.separator is None and stored is None
+        if customary == "." or in_memory or not (whole_beside or spelling.other_columns):
+            return "."
+    return ""
+
+
+def _out_of_scale(bare: pa.Array, two_readings: np.ndarray, reads: dict, decimal: str) -> bool:
+    """Tell whether cells like 1,250 would dwarf all others, as a mistyped 1.250 does."""
+    if not two_readings.any() or not reads[decimal].all():
         return False
-    return separator in (",", None) or bool(two_readings.all())
+    grouped = two_readings & ~_flags(pc.match_substring(bare, decimal))
+    others = numbers.to_plain(bare.filter(~grouped), decimal).cast(pa.float64())
+    return bool(grouped.any()) and pc.max(pc.abs(others)).as_py() < 20
 
 
 def _move_past_limits(dressed: pa.Array, distinct: np.ndarray) -> dict[str, list[float]]:
@@ -221,7 +250,7 @@ def _as_text(cells: Cells, text: pa.Array) -> Any:
 def tidy_labels(labels: Any) -> Any:
     """Make words such as NA missing, except where the word is one of the column's labels.
 
-    Beside one other label (``+`` and ``-``, ``AD`` and ``NA``) it must be the second. ``None``
+    Beside one other label (``+`` and ``-``, ``AD`` and ``NA``) it is taken as the second. ``None``
     is a grade of its own unless the other labels are a pair such as yes and no.
     """
     lower = pd.Series(labels).str.lower()
@@ -231,7 +260,7 @@ def tidy_labels(labels: Any) -> Any:
     if any(others <= set(pair) for pair in KNOWN_PAIRS):
         real = set()
     elif len(others) == 1 and len(doubtful) == 1:
-        real = doubtful
+        real = doubtful & {"na", "none", "nil", "null", "-"}
     else:
         real = doubtful & ({"none", "nil", "-"} if "+" in others else {"none", "nil"})
     labels[lower.isin(doubtful - real).to_numpy()] = np.nan

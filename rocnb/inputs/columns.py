@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rocnb.errors import InputError
-from rocnb.limits import MAX_ROWS, check_shape
+from rocnb.inputs.labels import label_text
+from rocnb.limits import MAX_GROUPS, MAX_ROWS, check_shape
 
 # Under this key of DataFrame.attrs, read_table keeps what numbers cannot say about a column.
 ATTRS_KEY = "rocnb"
@@ -124,10 +125,20 @@ def as_column(
 
 def _from_series(series: pd.Series, role: str) -> Column:
     name, index = role if series.name is None else str(series.name), series.index
-    about = series.attrs.get(ATTRS_KEY, {}).get(name, {})
+    described = series.attrs.get(ATTRS_KEY, {})
+    about = described.get(name) or _limits_of_any(described)
     return Column(
         name, series.array, lambda position: f"index {index[position]}", index=index, **about
     )
+
+
+def _limits_of_any(described: Mapping[str, Any]) -> dict[str, Any]:
+    """Let a renamed column find its limits. No other column holds their long stand-ins."""
+    limits: dict[str, list[float]] = {}
+    for about in described.values():
+        for side, own in about.get("limits", {}).items():
+            limits.setdefault(side, []).extend(x for x in own if float(f"{x:.14g}") != x)
+    return {"limits": limits}
 
 
 def _from_sequence(source: Any, role: str) -> Any:
@@ -150,12 +161,18 @@ def _from_sequence(source: Any, role: str) -> Any:
     )
 
 
+def self_labelled(categorical: Any) -> dict[str, str]:
+    """Return value labels that mark the numeric codes of a Categorical as categories."""
+    return {text: text for text in map(label_text, categorical.categories[: MAX_GROUPS + 1])}
+
+
 def _typed(column: Column) -> Column:
     values = column.values
     if isinstance(values.dtype, pd.CategoricalDtype):
         if values.ordered:
             column.problem = None
             return column
+        column.value_labels = self_labelled(values)
         values = column.values = np.asarray(values)
     if values.dtype.kind not in "OUST":
         column.problem = None

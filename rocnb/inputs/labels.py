@@ -22,6 +22,7 @@ class Outcome:
     known: np.ndarray | None = None
     case_label: str = "1"
     control_label: str = "0"
+    control_value: str = "0"
     case_value: str = "1"  # as `positive` would name it; the label may add a code's meaning
 
 
@@ -79,7 +80,7 @@ def as_outcome(column: Any, positive: Any = None) -> Outcome:
     values, name = column.values, column.name
     if positive is None and isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         if values.dtype.kind == "b":
-            return Outcome(name, values, None, "True", "False", "True")
+            return Outcome(name, values, None, "True", "False", "False", "True")
         is_case = values == 1
         if np.count_nonzero(is_case) == np.count_nonzero(values) and not column.value_labels:
             return Outcome(name, is_case)
@@ -87,7 +88,9 @@ def as_outcome(column: Any, positive: Any = None) -> Outcome:
     codes, labels = encode_labels(values, most=8)
     keys = [label_key(label) for label in labels]
     shown = [
-        f"{label} ({column.value_labels[label]})" if label in column.value_labels else label
+        f"{label} ({column.value_labels[label]})"
+        if column.value_labels.get(label, label) != label
+        else label
         for label in labels
     ]
     seen = ", ".join(repr(label[:60]) for label in shown) + (", ..." if len(labels) > 8 else "")
@@ -102,6 +105,8 @@ def as_outcome(column: Any, positive: Any = None) -> Outcome:
         )
     if positive is None:
         wanted = next((pair[0] for pair in KNOWN_PAIRS if set(keys) <= set(pair)), None)
+        if label_key(column.value_labels.get(wanted, "")) in ("no", "false"):
+            wanted = None  # the codes say one thing and their labels the other
         if wanted is None:
             raise InputError(
                 f"Outcome {name!r} has the values {seen}. Say which one means disease with "
@@ -125,6 +130,7 @@ def as_outcome(column: Any, positive: Any = None) -> Outcome:
         None if codes.min() >= 0 else codes >= 0,
         shown[case] if wanted in keys else str(wanted),
         next((label for code, label in enumerate(shown) if code != case), ""),
+        next((label for code, label in enumerate(labels) if code != case), ""),
         labels[case] if wanted in keys else str(wanted),
     )
 

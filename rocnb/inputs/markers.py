@@ -34,6 +34,8 @@ class Marker:
     floor: float | None = None
     ceiling: float | None = None
     notes: tuple[str, ...] = ()
+    measured: np.ndarray | None = None  # before pooling at the limits, for means and models
+    precision: Any = np.float64  # of the source, in which a threshold is compared
 
     @property
     def grades(self) -> list[str] | None:
@@ -50,7 +52,8 @@ class Marker:
 
     def numbers(self, values: Any = None) -> np.ndarray:
         """Return magnitudes, of all rows or of ``values``; named grades count 0, 1, 2 and so on."""
-        values = self.values if values is None else values
+        if values is None:
+            values = self.values if self.measured is None else self.measured
         if self.levels is None or self.grades:
             return values
         table = np.append(self.levels.astype(float), np.nan)
@@ -58,7 +61,10 @@ class Marker:
 
     def subset(self, keep: np.ndarray | None) -> "Marker":
         """Return the marker with every row outside ``keep`` missing."""
-        return self if keep is None else replace(self, values=np.where(keep, self.values, np.nan))
+        if keep is None:
+            return self
+        measured = None if self.measured is None else np.where(keep, self.measured, np.nan)
+        return replace(self, values=np.where(keep, self.values, np.nan), measured=measured)
 
 
 def as_marker(column: Column) -> Marker:
@@ -77,13 +83,26 @@ def as_marker(column: Column) -> Marker:
     if values.dtype.kind in "biuf" or pd.api.types.infer_dtype(values, skipna=True) == "integer":
         doubles = pd.Series(values, copy=False).to_numpy(float, na_value=np.nan)
         if _fits_doubles(values, doubles):
-            return _pool_censored(name, doubles, column)
+            narrow = values.dtype.kind == "f" and values.dtype.itemsize < 8
+            precision = np.dtype(f"f{values.dtype.itemsize}").type if narrow else np.float64
+            return replace(_pool_censored(name, doubles, column), precision=precision)
         present = ~np.isnan(doubles)
         exact = values[present] if isinstance(values, np.ndarray) else values[present].to_numpy()
         levels, positions = np.unique(exact, return_inverse=True)
         ranks = np.full(len(values), np.nan)
         ranks[present] = positions
         return Marker(name, ranks, levels)
+    codes, labels = encode_labels(values, 2)
+    if [label_key(label) for label in sorted(labels, key=label_key)] in (
+        ["false", "true"],
+        ["no", "yes"],
+    ):
+        return Marker(
+            name,
+            np.array([*(float(label_key(label) in ("true", "yes")) for label in labels), np.nan])[
+                codes
+            ],
+        )
     position = int(np.argmax(pd.notna(values)))
     raise InputError(
         f"Column {name!r}, {column.locate(position)}: {str(values[position])[:60]!r} is not a "
@@ -136,7 +155,24 @@ def _pool_censored(name: str, values: np.ndarray, column: Column) -> Marker:
                 f"the {end} value"
                 + (f"; {others:,} of them were measured or had another limit." if others else ".")
             )
-    return Marker(name, pooled, None, floor, ceiling, tuple(notes))
+    return Marker(name, pooled, None, floor, ceiling, tuple(notes), values)
+
+
+def spelled_if_overlapping(column: Column) -> Any:
+    """Return a censored column as text if doubles alone would rank it wrongly, or else None."""
+    values, spellings = column.values, {}
+    floor, ceiling = (
+        max(column.limits.get("below", [-np.inf])),
+        min(column.limits.get("above", [np.inf])),
+    )
+    if not ((values < floor) | (values > ceiling)).any():
+        return None
+    for side, sign in (("below", "<"), ("above", ">")):
+        for limit in column.limits.get(side, ()):
+            spellings[limit] = sign + "=" * (float(limit_text(limit)) == limit) + limit_text(limit)
+    return pd.Series(values).map(
+        lambda value: spellings.get(value, repr(value)), na_action="ignore"
+    )
 
 
 def limit_text(stand_in: float) -> str:
@@ -182,9 +218,8 @@ class MarkerSet:
 
     def numbers(self) -> np.ndarray:
         """Return the magnitudes of all markers, a row each."""
-        graded = {i: marker for i, marker in self.special.items() if marker.levels is not None}
-        values = self.values.copy() if graded else self.values
-        for position, marker in graded.items():
+        values = self.values.copy() if self.special else self.values
+        for position, marker in self.special.items():
             values[position] = marker.numbers()
         return values
 
@@ -194,6 +229,7 @@ def as_marker_set(frame: pd.DataFrame) -> MarkerSet:
     if not frame.shape[1]:
         raise InputError("There is no marker to analyse. Name at least one column.")
     described = frame.attrs.get(ATTRS_KEY, {})
+    frame = pd.DataFrame(frame, copy=False)  # without attrs, which each column would copy whole
     kinds = frame.dtypes.to_numpy()
     plain = np.array(
         [isinstance(k, np.dtype) and k.kind in "biuf" and k.itemsize <= 8 for k in kinds]
@@ -211,7 +247,9 @@ def as_marker_set(frame: pd.DataFrame) -> MarkerSet:
     if not plain.all():
         values = values.copy()
     for position in np.flatnonzero(~plain).tolist():
-        marker = special[position] = as_marker(as_column(frame.iloc[:, position], "marker"))
+        series = frame.iloc[:, position]
+        series.attrs = {ATTRS_KEY: {series.name: described.get(series.name, {})}}
+        marker = special[position] = as_marker(as_column(series, "marker"))
         values[position] = marker.values
     return MarkerSet(frame.columns.tolist(), values, special)
 
@@ -225,7 +263,9 @@ def outcome_and_frame(outcome: Any, markers: Any, data: Any, positive: Any) -> t
     """Resolve an outcome and a table of markers, with the table's rows in the outcome's order."""
     source = None if data is None else as_frame(data)
     column = as_column(outcome, "outcome", source)
-    named = isinstance(markers, str | list | tuple | pd.Index)
+    named = isinstance(markers, str | list | tuple | pd.Index) or (
+        isinstance(markers, np.ndarray) and markers.ndim == 1 and markers.dtype.kind in "OU"
+    )
     if named and source is not None:
         frame = select_columns(source, markers)
     elif named and all(isinstance(name, str) for name in as_list(markers)):

@@ -67,6 +67,7 @@ def _three_views(
         f"{percent(table.specificity)}{footer}",
         ha="center",
         va="top",
+        transform=middle.transAxes,
     )
     unit_square(right)
     right.plot(1 - table.specificity, table.sensitivity, "o", color=CASES, zorder=5)

@@ -186,7 +186,8 @@ def _assess(
 
     n_boot, step = check_count("n_boot", options.n_boot), max(1, _ROWS_PER_BATCH // total)
     batches = [min(step, n_boot - start) for start in range(0, n_boot, step)]
-    tasks = list(zip(np.random.default_rng(options.rng).spawn(len(batches)), batches, strict=True))
+    seeds = np.random.default_rng(options.rng).integers(2**63, size=len(batches))
+    tasks = list(zip(map(np.random.default_rng, seeds), batches, strict=True))
     resampled = in_threads(resample, tasks, "Resampling")
     crossed = None
     if held_out is not None:

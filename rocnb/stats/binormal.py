@@ -82,7 +82,7 @@ def binormal_fit(
         z = (mean1 - mean0) / np.sqrt(total)
         of_spread = ((var1 / total) ** 2 / (n1 - 1) + (var0 / total) ** 2 / (n0 - 1)) / 2
         return {
-            "z": np.where(np.isfinite(z), z, np.nan),
+            "z": np.where(np.isfinite(z) & np.isfinite(total), z, np.nan),
             "se_z": np.sqrt((var1 / n1 + var0 / n0) / total + z**2 * of_spread),
             "a": (mean1 - mean0) / np.sqrt(var1),
             "b": np.sqrt(var0 / var1),

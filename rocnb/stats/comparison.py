@@ -170,6 +170,8 @@ def compare(
     >>> round(rocnb.compare(a, b).difference, 3)
     0.162
     """
+    if not (isinstance(curve_a, RocCurve) and isinstance(curve_b, RocCurve)):
+        raise InputError("compare takes two curves: make each with rocnb.roc(outcome, marker).")
     partial = specificity is not None or sensitivity is not None
     require_choice(
         "distribution", distribution, ("normal",) if paired or partial else ("normal", "t")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Criterion:
                 )
             require_fraction("minimum", self.minimum, ends=True)
         for name, cost in (("cost_fn", self.cost_fn), ("cost_fp", self.cost_fp)):
-            if cost is not None and not 0 < cost < math.inf:
+            if cost is not None and not (isinstance(cost, Real) and 0 < cost < math.inf):
                 raise InputError(f"{name} is {cost!r}; a cost must be a positive number.")
 
     @property

@@ -252,7 +252,7 @@ class RocCurve(Result):
             ``level``, ``interval`` and ``ratio_interval``, as for `at`.
         """
         (criterion,) = self._criteria(
-            method,
+            [method],
             minimum=minimum,
             confidence=confidence,
             cost_fn=cost_fn,

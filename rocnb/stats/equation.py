@@ -44,6 +44,7 @@ class Equation:
     def score(self, markers: Mapping[Any, Marker]) -> np.ndarray:
         """Add the terms in a fixed order, so that a saved rule reproduces its own threshold."""
         total: Any = self.intercept
+        unmeasured: Any = True
         for name, weight in self.weights.items():
             term = markers[name].numbers()
             if np.isinf(term).any():
@@ -51,10 +52,11 @@ class Equation:
                     f"Marker {name!r} has an infinite value, which cannot be weighted."
                 )
             term = logarithm(term, name) if name in self.log else term
+            unmeasured = unmeasured & np.isnan(term)
             if name in self.fill:
                 term = np.where(np.isnan(term), self.fill[name], term)
             total = total + weight * term
-        return total
+        return np.where(unmeasured, np.nan, total)
 
     def predict(self, frame: Any) -> pd.Series:
         """Return the score of each row of a table."""

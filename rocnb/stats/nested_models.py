@@ -9,9 +9,9 @@ from scipy import special
 
 from rocnb.errors import InputError
 from rocnb.inputs.columns import Column
-from rocnb.inputs.labels import Outcome, as_groups, require_both_groups
+from rocnb.inputs.labels import Outcome, as_groups, encode_labels, require_both_groups
 from rocnb.inputs.markers import as_marker
-from rocnb.limits import MAX_MODEL_TERMS
+from rocnb.limits import MAX_GROUPS, MAX_MODEL_TERMS
 from rocnb.stats.intervals import chi2_p, two_sided_p, z_for
 from rocnb.stats.logistic import fit_logistic, fit_or_shrink, linear_predictor, with_intercept
 
@@ -41,6 +41,8 @@ class Design:
 
 
 def _is_categorical(column: Column) -> bool:
+    if column.value_labels:
+        return set(encode_labels(column.values, MAX_GROUPS)[1]) <= set(column.value_labels)
     text = column.values.dtype.kind in "OUT" and not column.problem
     return text and pd.api.types.infer_dtype(column.values, skipna=True) != "integer"
 
@@ -155,13 +157,16 @@ def fit_nested(design: Design, level: float = 0.95) -> NestedFit:
         fit = fit_logistic(matrix, design.is_case)
         separated = not fit.converged[0]
         beta = (fit_or_shrink(matrix, design.is_case)[0] if separated else fit.coefficients)[0]
-        to_units = np.diag(np.r_[1, 1 / design.sd[: size - 1]])
-        to_units[0, 1:] = -design.mean[: size - 1] / design.sd[: size - 1]
+        uncentre = np.eye(size)
+        uncentre[0, 1:] = -design.mean[: size - 1] / design.sd[: size - 1]
         covariance = (
             np.full((size, size), np.nan) if separated else np.linalg.inv(fit.information[0])
         )
-        se = np.sqrt(np.diag(to_units @ covariance @ to_units.T))
-        models.append(pd.DataFrame({"coefficient": to_units @ beta, "se": se}, design.names[:size]))
+        unit = np.r_[1, design.sd[: size - 1]]
+        se = np.sqrt(np.diag(uncentre @ covariance @ uncentre.T)) / unit
+        models.append(
+            pd.DataFrame({"coefficient": uncentre @ beta / unit, "se": se}, design.names[:size])
+        )
         standardised.append(beta)
         loglik.append(float(fit.loglik[0]))
     new = models[1].iloc[design.n_base :]

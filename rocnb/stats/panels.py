@@ -23,6 +23,7 @@ from rocnb.stats.equation import Equation, logarithm
 from rocnb.stats.linear_scores import LinearScore
 from rocnb.stats.results import Result, Seed
 from rocnb.stats.rules import Rule, development_figures, marker_summaries
+from rocnb.stats.thresholds import short_threshold
 
 Fit = Callable[[np.ndarray, int], LinearScore]
 METHODS: dict[str, Fit] = {"su_liu": linear_scores.su_liu, "logistic": linear_scores.logistic}
@@ -102,7 +103,7 @@ class Panel(Result):
         return Rule(
             self.equation,
             "higher",
-            self.cutpoint.threshold,
+            short_threshold(self.curve.counts, self.curve.marker, self.cutpoint.vertex, 6),
             development | {"markers": self.summaries},
         )
 
@@ -229,6 +230,7 @@ def fit_panel(
     ) -> tuple[list[float], np.ndarray]:
         model, means = pipeline(train)
         scores = np.einsum("m,ms->s", model.weights, _filled(values[model.chosen], means))
+        scores[np.isnan(values[model.chosen]).all(axis=0)] = np.nan
         return judge(
             scores[train], is_case[train], scores[test], is_case[test], criterion
         ), model.chosen

@@ -38,11 +38,10 @@ class Rule(Result):
 
     @property
     def text(self) -> str:
-        """The condition for a positive result; a panel's threshold is rounded here."""
+        """The condition for a positive result."""
         name = self.score if isinstance(self.score, str) else "score"
         marker = Marker(name, np.empty(0), None, *self.development.get("limits", (None, None)))
-        threshold = self.threshold if name is self.score else float(f"{self.threshold:.6g}")
-        return rule_text(marker, self.direction == "higher", threshold)
+        return rule_text(marker, self.direction == "higher", self.threshold)
 
     def apply(self, column: Callable[[Any], Column]) -> tuple[Marker, dict[Any, Marker]]:
         """Return what the threshold applies to, and the markers that it is made of."""
@@ -101,6 +100,7 @@ def development_figures(cut: Cutpoint, validated: dict[str, Any]) -> dict[str, A
     return {
         "outcome": curve.outcome.name,
         "positive": curve.outcome.case_value,
+        "negative": curve.outcome.control_value,
         "criterion": cut.method,
         "n_cases": curve.n_cases,
         "n_controls": curve.n_controls,

@@ -102,7 +102,7 @@ def screen_set(outcome: Outcome, markers: MarkerSet, box_cox: bool, level: float
         "n_controls": n0.astype(int),
         "n_dropped": (outcome.is_case.size - n1 - n0).astype(int),
     }
-    frame = pd.DataFrame(table, index=pd.Index(markers.names, name="marker"))
+    frame = pd.DataFrame(table, index=pd.Index(markers.names, name="marker", tupleize_cols=False))
     return frame.iloc[np.argsort(-score.round(14), kind="stable")]
 
 

@@ -121,7 +121,8 @@ def position_of(marker: Marker, threshold: Any, higher: bool) -> float:
                 f"The threshold {threshold} lies in the censored range of {marker.name!r}: results "
                 f"{word} {limit_text(limit)} are not measured, so they cannot be classified by it."
             )
-    return number
+    with np.errstate(over="ignore"):
+        return float(marker.precision(number))
 
 
 def threshold_table(counts: Counts, marker: Marker, grid: int | None) -> pd.DataFrame:

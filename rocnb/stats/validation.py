@@ -9,7 +9,7 @@ import pandas as pd
 
 from rocnb.errors import InputError
 from rocnb.inputs.columns import Column, align, as_column, as_frame
-from rocnb.inputs.labels import as_outcome, label_key
+from rocnb.inputs.labels import as_outcome, encode_labels, label_key
 from rocnb.stats.accuracy import Accuracy, Prevalence
 from rocnb.stats.curve import RocCurve, build_curve
 from rocnb.stats.equation import frame_column
@@ -62,10 +62,10 @@ def validate_columns(
 ) -> Validation:
     """Validate on resolved columns."""
     if positive is None:
-        # The development coding carries over only to a column that uses the same label.
-        coded = rule.development["positive"]
-        if label_key(coded) in map(label_key, pd.unique(outcome.values)[:20]):
-            positive = coded
+        # The development coding carries over only if both labels do: 1 of 0/1 is not 1 of 1/2.
+        coded = [rule.development[key] for key in ("positive", "negative")]
+        if set(map(label_key, encode_labels(outcome.values, 2)[1])) == set(map(label_key, coded)):
+            positive = coded[0]
     groups = as_outcome(outcome, positive)
     score, markers = rule.apply(column)
     curve = build_curve(groups, score.subset(groups.known), rule.direction)
@@ -83,6 +83,11 @@ def validate_columns(
         ["development", "validation", "shift"],
     )
     notes = list(curve.notes)
+    gaps = np.logical_or.reduce([np.isnan(marker.values) for marker in markers.values()])
+    if filled := int((gaps & ~np.isnan(curve.marker.values)).sum()):
+        notes.append(f"In {filled:,} rows a missing marker was filled with its development mean.")
+    if not isinstance(rule.score, str) and any(marker.notes for marker in markers.values()):
+        notes.append("Censored results enter the score at their limit.")
     for name in shifts.index[shifts["shift"].abs() > 1].unique("marker")[:6]:
         notes.append(
             f"A median of {name} has moved by more than its interquartile range. Check the units, "

@@ -67,7 +67,8 @@ def test_comments_keep_a_query_without_hits():
 
 
 def test_unknown_totals_give_all_methods_one_denominator(write):
-    text = "tool,qseqid,sseqid,score,ok\nbold,007,1e3,9,1\nbold,007,NA,8,1\nbold,007,x,7,0\ntimid,007,1e3,1,1\n"
+    text = "tool,qseqid,sseqid,score,ok\nbold,007,1e3,9,1\nbold,007,NA,8,1\n"
+    text += "bold,007,x,7,0\ntimid,007,1e3,1,1\n"
     with pytest.raises(rocnb.InputError, match="--higher bold"):
         load_searches(write(text), truth="ok")
     results = load_searches(write(text), truth="ok", higher="bold", lower="timid").results["ok"]

@@ -298,3 +298,59 @@ def test_limits_are_enforced_before_reading(write, monkeypatch, tmp_path):
 def test_units_totals_and_notes_are_no_patients(above, below, rows, write):
     table = rocnb.read_table(write(f"id,y,x\n{above}p1,1,2\np2,0,3\np3,1,4\n{below}"))
     assert len(table) == rows and table["x"].sum() == 9
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y;x;time\n0;1,850;8.30\n1;2,200;10.45\n",
+        'y,x,codes\n0,1.234,"1,2"\n1,3.456,3\n',
+        "y;x;icd\n0;850;250.0\n1;1.200;428.0\n",
+        'y,x\n0,0.85\n0,1.5\n0,"1,250"\n1,2.4\n',
+    ],
+)
+def test_weak_evidence_never_scales_a_marker_by_a_thousand(text, write):
+    with pytest.raises(rocnb.InputError, match=r"'x'.*ambiguous"):
+        rocnb.read_table(write(text))
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Exported,2024\nPlate,3\n\nname,y,x\n",
+        "Study,ABC,\nOperator,Jane,today\nname,y,x\n",
+        "Who,Clinical,Laboratory\nname,y,x\n",
+        ",y,x\n(text),(code),mg/dl\n",
+        '"name", "y", "x"\n',
+    ],
+)
+def test_the_header_is_found_under_any_title(top, write):
+    table = rocnb.read_table(
+        write(top + 'Ann, "no",1.5\nCy, "yes",3.5\nMin, "yes",1.0\nMax, "no",9\n')
+    )
+    assert table["y"].tolist() == ["no", "yes", "yes", "no"] and table["x"].sum() == 15
+
+
+def test_censoring_survives_ordinary_pandas_steps(write):
+    table = rocnb.read_table(
+        write("y,x,z\n0,<5,<1\n0,<1,2\n0,<1,1\n1,2,3\n1,3,4\n1,7,2\n1,8,6\n0,6,2\n")
+    )
+    renamed = table.rename(columns={"x": "a", "z": "b"})
+    for marker in (
+        renamed["a"],
+        table["x"].to_numpy(),
+        table.merge(table["y"][:4].drop_duplicates(), how="left")["x"],
+    ):
+        assert rocnb.auc(table["y"], marker) == 11 / 16
+    assert "limit of 1" in rocnb.roc("y", "b", data=renamed).notes[0]
+
+
+def test_bands_switches_and_single_precision(write, tmp_path):
+    table = rocnb.read_table(write("y,x\n<50,FALSE\n>=50,TRUE\n<50,TRUE\n>=50,\n"))
+    assert rocnb.auc("y", "x", data=table, positive=">=50") == 0.75
+    singles = pd.DataFrame({"y": [0, 0, 1, 1], "x": np.float32([0.1, 0.2, 0.7, 0.9])})
+    singles.to_stata(tmp_path / "single.dta")
+    for data in (singles, rocnb.read_table(tmp_path / "single.dta")):
+        assert rocnb.roc("y", "x", data=data).at(0.7).tp == 2
+    with pytest.raises(rocnb.InputError, match="No control"):
+        rocnb.auc(["cancer", "N/A"], [1, 2], positive="cancer")

@@ -116,3 +116,12 @@ def test_separation_and_collinearity_are_named(adults):
     assert "separation" in " ".join(result.notes) and result.odds_ratios["low"].isna().all()
     with pytest.raises(rocnb.InputError, match="'months' is collinear"):
         rocnb.added_value("diabetes", base="age", added="months", data=data)
+
+
+def test_coded_categories_are_not_fitted_as_a_line(adults):
+    codes = adults["age"] // 25
+    for column in (pd.Categorical(codes), codes.map({0: "<25", 1: "<50", 2: "<75", 3: ">=75"})):
+        result = rocnb.added_value(
+            "diabetes", base="bmi", added="band", data=adults.assign(band=column), n_boot=2
+        )
+        assert result.df == 3
