@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Data or an option cannot be used. The message names the cause and the fix."""
 
 
+class EmptyGroupError(InputError):
+    """No case, or no control, is left."""
+
+
 class ReportError(RuntimeError):
     """A notebook failed while a report was being built."""
 

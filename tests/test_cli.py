@@ -64,6 +64,8 @@ def test_default_markers_leave_out_identifiers_and_say_so(run, tmp_path):
         (GOOD, "--threshold crp=3", "--higher or --lower"),
         (GOOD, "--higher crp --lower crp", "both"),
         (GOOD, "--by ill", "--by"),
+        (GOOD, "--by id", "--by"),
+        (GOOD, "--markers crp --exclude crp", "both"),
         (GOOD, "--base id --markers crp --cuts 0.5 0.1", "increasing"),
         (GOOD, "--risks crp id", "outside 0 to 1"),
         (GOOD, "--seed x", "whole number"),
@@ -93,3 +95,9 @@ def test_help_lists_every_command(run):
         "lab",
     ):
         assert command in out and run(command, "--help")[0] == 0
+
+
+def test_repeated_patients_are_noticed_however_markers_are_chosen(run, write):
+    path = write(GOOD + GOOD.partition("\n")[2])
+    _, out, _ = run("summary", path, "--outcome", "ill", "--markers", "crp", "--json")
+    assert json.loads(out)["data"]["repeated_identifiers"] == ["id"]

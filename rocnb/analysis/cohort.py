@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rocnb.analysis.default_markers import IDENTIFIER, default_markers
+from rocnb.analysis.default_markers import default_markers
 from rocnb.analysis.staging import staged
 from rocnb.errors import InputError
 from rocnb.files.table import Table, open_table, read_options
@@ -19,6 +19,7 @@ from rocnb.limits import check_count
 from rocnb.resources import EXAMPLES, example_path, is_example
 from rocnb.stats.curve import RocCurve, build_curve
 from rocnb.stats.screening import screen_set
+from rocnb.stats.thresholds import FEWEST_SHOWN
 
 MOST_DETAILED, USUALLY_DETAILED = 12, 6
 
@@ -59,9 +60,24 @@ class Cohort:
         return screen_set(self.outcome, self.markers, box_cox=False, level=0.95)
 
     @cached_property
+    def well_measured(self) -> np.ndarray:
+        """Which markers half of each group has. The rest would win a selection by luck alone."""
+        present = ~np.isnan(self.markers.values)
+        groups = self.outcome.is_case, self.known & ~self.outcome.is_case
+        enough = np.logical_and.reduce(
+            [2 * present[:, rows].sum(axis=1) >= rows.sum() for rows in groups]
+        )
+        return (
+            enough if enough.sum() >= (self.top if self.selected else 2) else np.ones_like(enough)
+        )
+
+    @cached_property
     def curves(self) -> list[RocCurve]:
         """The curves of the markers to detail."""
-        names = self.ranking.index[: self.top] if self.selected else self.markers.names
+        names = self.markers.names
+        if self.selected:
+            order = self.ranking.index
+            names = order[order.isin(np.array(names, object)[self.well_measured])][: self.top]
         return [self.curve(name) for name in names]
 
     def curve(self, name: str) -> RocCurve:
@@ -70,20 +86,15 @@ class Cohort:
         return build_curve(self.outcome, marker, self.directions.get(name, "auto"))
 
     def subgroups(self, by: str, curve: RocCurve) -> dict[str, RocCurve | None]:
-        """Return a curve per subgroup, all in one direction; None where a group is lacking."""
+        """Return a curve per subgroup, all in one direction; None if tiny or of one group."""
         codes, labels = as_groups(self.table.column(by))
         curves: dict[str, RocCurve | None] = {}
         for code, label in enumerate(labels):
             rows = (codes == code) & ~np.isnan(curve.marker.values)
-            both = 0 < self.outcome.is_case[rows].sum() < rows.sum()
+            both = 0 < self.outcome.is_case[rows].sum() < rows.sum() >= FEWEST_SHOWN
             marker = curve.marker.subset(rows)
             curves[label] = build_curve(self.outcome, marker, curve.direction) if both else None
         return curves
-
-    def repeated_identifiers(self) -> list[str]:
-        """Return the identifier columns in which a value stands on several rows."""
-        names = [name for name, reason in self.left_out.items() if reason == IDENTIFIER]
-        return [name for name in names if self.table.frame[name].dropna().duplicated().any()]
 
 
 def open_data(data: Any, reading: Mapping[str, Any] | None) -> Table:

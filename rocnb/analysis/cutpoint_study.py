@@ -98,11 +98,9 @@ def study_cutpoints(
     crossed = None
     if cohort.selected and min(cohort.n_cases, cohort.n_controls) >= FEWEST_PER_GROUP:
         stated = {"higher": 1, "lower": -1, None: 0}
-        signs = np.array([stated[cohort.directions.get(name)] for name in cohort.markers.names])
-        values, is_case = (
-            cohort.markers.values[:, cohort.known],
-            cohort.outcome.is_case[cohort.known],
-        )
+        markers = cohort.markers.subset(cohort.well_measured)
+        signs = np.array([stated[cohort.directions.get(name)] for name in markers.names])
+        values, is_case = markers.values[:, cohort.known], cohort.outcome.is_case[cohort.known]
         crossed = validate_ranking(values, is_case, signs, cohort.top, primary, seed)
     studies = []
     for place, curve in enumerate(cohort.curves):

@@ -10,6 +10,10 @@ from rocnb.errors import InputError
 from rocnb.files.table import Table
 
 IDENTIFIER = "identifier or row number"
+REPEATS = (
+    "Values of {} repeat. If rows share a patient, they are not independent and the intervals "
+    "are too narrow."
+)
 _ID_WORDS = {"id", "mrn", "seqn", "ssn", "barcode", "accession", "zip", "postcode", "phone", "dob"}
 _ID_WORDS |= {"patientid", "patid", "subjectid", "subjid", "sampleid", "pid", "uid", "usubjid"}
 # A name made up of these alone is an identifier's; "platelet number" is not.
@@ -17,6 +21,8 @@ _NUMBERING_WORDS = {"patient", "pat", "pt", "subject", "participant", "sample", 
 _NUMBERING_WORDS |= {"record", "row", "index", "obs", "no", "nr", "num", "number", "code", "serial"}
 _NUMBERING_WORDS |= {"hospital", "study", "lab", "nhs", "unnamed", "column", "n°", "#", "rownames"}
 _NUMBERING_WORDS |= {"ref", "reg"}
+_PERSON_WORDS = {"patient", "pat", "subject", "participant", "record"}
+_SHARED_BY_PEOPLE = {"zip", "postcode", "dob"}
 
 
 def _words(name: str) -> set[str]:
@@ -77,3 +83,15 @@ def default_markers(table: Table, reserved: Collection[str]) -> tuple[list[str],
         del left[counters[0]]
         return counters, left
     return taken, left
+
+
+def repeated_identifiers(table: Table, used: Collection[str] = ()) -> list[str]:
+    """Return the columns named like a patient's identifier in which a value is on several rows."""
+    repeated = []
+    for name in table.frame.columns.difference(list(used), sort=False):
+        words = _words(name)
+        named = words & _PERSON_WORDS and (words & _ID_WORDS or _named_as_numbering(words))
+        if named or (words <= _ID_WORDS and not words & _SHARED_BY_PEOPLE):
+            values = table.frame[name].dropna()
+            repeated += [name] * (2 < values.nunique() < len(values))
+    return repeated

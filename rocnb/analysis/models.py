@@ -21,19 +21,21 @@ def fit_panels(
 ) -> tuple[dict[str, Panel], list[str]]:
     """Return the selected panel and those of all markers, on the same folds, and any obstacles."""
     numbers = cohort.markers.numbers()
-    finite = ~np.isinf(numbers).any(axis=1)
-    notes = (
-        []
-        if finite.all()
-        else [
-            "Markers with infinite values cannot be weighted, and are left out "
-            f"({(~finite).sum()})."
-        ]
-    )
-    markers = cohort.markers.subset(finite)
+    finite, notes = ~np.isinf(numbers).any(axis=1), []
+    for kept, reason in (
+        (finite, "have infinite values"),
+        (cohort.well_measured, "under half of a group has"),
+    ):
+        if left := [name for name, ok in zip(cohort.markers.names, kept, strict=True) if not ok]:
+            notes.append(
+                f"Panels leave out the markers that {reason}: "
+                f"{', '.join(left[:6])}{', ...' * (len(left) > 6)}."
+            )
+    usable = finite & cohort.well_measured
+    markers = cohort.markers.subset(usable)
     if len(markers.names) < 2:
         return {}, [*notes, "A panel needs at least two markers."]
-    positive = ~(numbers[finite] <= 0).any(axis=1)
+    positive = ~(numbers[usable] <= 0).any(axis=1)
     logged = [name for name, ok in zip(markers.names, positive, strict=True) if ok and log]
     fits = {SELECTED: selector(penalty, max_markers)} | (
         METHODS if len(markers.names) <= MOST_COMBINED else {}
@@ -47,6 +49,12 @@ def fit_panels(
         }
     except InputError as obstacle:  # too few complete rows: the rest of the report still stands
         return {}, [*notes, f"No panel was fitted. {obstacle}"]
+    for name, weight in panels[SELECTED].equation.weights.items():
+        if cohort.directions.get(name) == ("higher" if weight < 0 else "lower"):
+            notes.append(
+                f"Weights come from the data: in the selected panel, that of {name} goes against "
+                "its stated direction."
+            )
     return panels, notes
 
 

@@ -1,11 +1,12 @@
 """A frozen rule and a new table: what notebook 07 works on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import rocnb
 from rocnb.analysis.cohort import open_data
+from rocnb.analysis.default_markers import REPEATS, repeated_identifiers
 from rocnb.analysis.staging import staged
 from rocnb.errors import InputError
 from rocnb.files.table import Table
@@ -50,7 +51,6 @@ def load_validation(
         frozen = rocnb.load_rule(rule)
     table = open_data(data, reading)
     column = table.column(outcome or frozen.development["outcome"])
-    return NewCohort(
-        table,
-        validate_columns(frozen, column, table.column, positive, check_prevalence(prevalence)),
-    )
+    result = validate_columns(frozen, column, table.column, positive, check_prevalence(prevalence))
+    repeats = [REPEATS.format(name) for name in repeated_identifiers(table, [column.name])]
+    return NewCohort(table, replace(result, notes=(*result.notes, *repeats)))

@@ -33,6 +33,7 @@ class Searches:
     accounting: pd.DataFrame
     notes: list[str]
     simulated: bool
+    sources: list[str]  # how each file was read
 
 
 def named_source(entry: Any) -> tuple[str, Any]:
@@ -68,6 +69,9 @@ def _standard_hits(table: Table, name: str, settings: Mapping[str, Any]) -> pd.D
             raise InputError(f"{table.name}, row {table.rows[blank.argmax()]} has no {role}.")
         hits[role] = hits[role].astype(str)
     hits["score"] = as_marker(table.column(str(found["score"]))).values
+    hits.attrs["source"] = (
+        f"{table.name} was read as {table.how['format']}, with {found['score']} as the score."
+    )
     kinds = {"evalue": "lower", "bitscore": "higher"}
     hits.attrs["usual"] = next(
         (way for role, way in kinds.items() if column_for(role, [str(found["score"])])), None
@@ -91,10 +95,10 @@ def _direction(method: str, usual: str | None, stated: Mapping[str, str]) -> str
 
 def _read_all(
     sources: Sequence[Any], settings: Mapping[str, Any]
-) -> tuple[pd.DataFrame, dict[str, str], list[str], list[Table]]:
-    """Return all hits, each method's direction, the queries named in comments, and the tables."""
+) -> tuple[pd.DataFrame, dict[str, str], list[str], list[Table], list[str]]:
+    """Return all hits, each method's direction, the queries in comments, and what was read."""
     reading = read_options(**options.reading(settings))
-    frames, queries, tables = [], [], []
+    frames, queries, tables, sources_read = [], [], [], []
     usual: dict[str, str | None] = {}
     for name, source in map(named_source, sources):
         file = read_hits(source, reading, settings)
@@ -106,6 +110,7 @@ def _read_all(
         frames.append(hits)
         queries += file.queries
         tables.append(file.table)
+        sources_read.append(hits.attrs["source"])
     if len(usual) > 12:
         raise InputError(f"There are {len(usual)} methods; the limit is 12.")
     stated = {
@@ -114,7 +119,7 @@ def _read_all(
         for method in as_list(settings[way])
     }
     directions = {method: _direction(method, way, stated) for method, way in usual.items()}
-    return pd.concat(frames, ignore_index=True), directions, queries, tables
+    return pd.concat(frames, ignore_index=True), directions, queries, tables, sources_read
 
 
 def load_searches(hits: Any, **given: Any) -> Searches:
@@ -132,7 +137,7 @@ def load_searches(hits: Any, **given: Any) -> Searches:
     simulated = any(is_example(source) for source in sources)
     if simulated and not (settings["higher"] or settings["lower"]):
         settings |= _EXAMPLE_DIRECTIONS
-    rows, directions, listed, tables = _read_all(sources, settings)
+    rows, directions, listed, tables, sources_read = _read_all(sources, settings)
     if settings["totals"]:
         tables = [
             open_table(
@@ -212,7 +217,7 @@ def load_searches(hits: Any, **given: Any) -> Searches:
         },
         pd.Index(list(directions), name="method"),
     )
-    return Searches(results, accounting, list(dict.fromkeys(notes)), simulated)
+    return Searches(results, accounting, list(dict.fromkeys(notes)), simulated, sources_read)
 
 
 def _query_column(table: Table, settings: Mapping[str, Any]) -> str:

@@ -13,6 +13,7 @@ from rocnb.analysis.cutpoint_study import (
     prespecified,
     primary_criterion,
 )
+from rocnb.analysis.default_markers import repeated_identifiers
 from rocnb.analysis.models import given_risks, model_design
 from rocnb.errors import InputError
 from rocnb.files.strict_json import RESULTS_FORMAT
@@ -26,16 +27,21 @@ from rocnb.stats.curve import RocCurve
 from rocnb.stats.cutpoints import Cutpoint
 from rocnb.stats.panels import selector
 from rocnb.stats.reclassification import complete_risks, make_categories
+from rocnb.stats.thresholds import FEWEST_SHOWN
 
 MOST_WITH_CUTPOINTS = 500
 
 
 def cohort_parameters(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return the arguments of `load_cohort` that a report's settings imply."""
-    given = {name: settings[name] for name in ("outcome", "positive", "higher", "lower", "top")}
+    given = {name: settings[name] for name in ("outcome", "positive", "lower", "top")}
     roles = [*(settings["exclude"] or []), *(settings["base"] or [])]
     return given | {
         "markers": settings["markers"] or settings["risks"],
+        "higher": [
+            *(settings["higher"] or []),
+            *(settings["risks"] or []) * (not settings["markers"]),
+        ],
         "exclude": roles + ([settings["by"]] if settings["by"] else []),
         "reading": options.reading(settings),
     }
@@ -63,11 +69,20 @@ def checked_cohort(data: Any, settings: Mapping[str, Any]) -> Cohort:
             raise InputError(f"--{name} has no effect without --base or --risks.")
     cohort = load_cohort(data, **cohort_parameters(settings))
     prespecified(cohort, settings["threshold"], settings["prevalence"])
+    for name in settings["exclude"] or []:
+        if cohort.table.column(name).name in cohort.markers.names:
+            raise InputError(f"{name!r} is named by both --markers and --exclude. Choose one.")
     if settings["by"]:
-        column = cohort.table.column(settings["by"])
-        if column.name == cohort.outcome.name or len(as_groups(column)[1]) < 2:
+        codes, _ = as_groups(cohort.table.column(settings["by"]))
+        groups = (
+            codes[cohort.known & (codes >= 0) & (cohort.outcome.is_case == ill)]
+            for ill in (True, False)
+        )
+        mixed = np.intersect1d(next(groups), next(groups))
+        if (np.bincount(codes[codes >= 0])[mixed] >= FEWEST_SHOWN).sum() < 2:
             raise InputError(
-                f"--by needs a column of two or more groups, which {column.name!r} does not give."
+                f"--by needs two subgroups of {FEWEST_SHOWN} or more that each have cases and "
+                f"controls, which {settings['by']!r} does not give."
             )
     if settings["base"]:
         require_enough_to_fold(
@@ -161,7 +176,9 @@ def summarise(cohort: Cohort, settings: Mapping[str, Any]) -> dict[str, Any]:
             "n_controls": cohort.n_controls,
             "n_without_outcome": int(np.sum(~cohort.known)),
             "left_out": cohort.left_out,
-            "repeated_identifiers": cohort.repeated_identifiers(),
+            "repeated_identifiers": repeated_identifiers(
+                cohort.table, [outcome.name, *cohort.markers.names]
+            ),
         },
         "criterion": primary.method,
         "detailed": list(detailed),

@@ -90,7 +90,7 @@ def draw_decision_curve(result: AddedValue, ax: Any = None) -> Any:
             alpha=0.15,
             linewidth=0,
         )
-        ax.plot(curve[name], label=label, **_LOOKS[name])
+        ax.plot(curve[name + "_cross_validated" * bool(result.fit)], label=label, **_LOOKS[name])
     ax.plot(curve["treat_all"], color="black", linestyle=":", linewidth=1, label="Treat all")
     ax.axhline(0, color=GREY, linewidth=0.8, label="Treat none")
     ax.set(
@@ -116,9 +116,9 @@ def draw_benefit_change(result: AddedValue, ax: Any) -> None:
         linewidth=0,
     )
     ax.axhline(0, color=GREY, linewidth=0.8)
-    ax.plot(curve["change"], label="These data", **series(0))
+    ax.plot(curve["change"], label="In-sample", **series(3 if result.fit else 0))
     if result.fit is not None:
-        ax.plot(curve["change_cross_validated"], label="Cross-validated", **series(3))
+        ax.plot(curve["change_cross_validated"], label="Cross-validated", **series(0))
         ax.margins(y=0.2)
         ax.legend(loc="upper left", ncols=2, columnspacing=1)
     ax.set(xlabel="Risk threshold", ylabel="New minus old")

@@ -51,6 +51,7 @@ HEADERS = {
 _BLAST = {"query": 0, "target": 1, "evalue": 10, "bitscore": 11}
 _HMMER = {"query": 2, "target": 0, "evalue": 4, "bitscore": 5}
 _HMMER_DOMAINS = {"query": 3, "target": 0, "evalue": 6, "bitscore": 7}
+_DOTTED = re.compile(r"\w+(\.\w+)+")
 _LINES_AT_A_TIME = 200_000
 
 
@@ -94,6 +95,10 @@ def _tool_layout(start: str, name: str) -> tuple[dict[str, int], bool] | None:
     if fields := re.search(r"^# Fields: (.*)", start, re.MULTILINE):
         headers = fields[1].strip().split(", ")
         found = {role: column_for(role, headers) for role in _BLAST}
+        if not (found["query"] and found["target"] and (found["evalue"] or found["bitscore"])):
+            raise InputError(
+                f"{name} needs a query, a subject and a score among its fields: {headers}."
+            )
         return {role: headers.index(header) for role, header in found.items() if header}, True
     first = re.search(r"^[^#\s].*", start, re.MULTILINE)
     if first is None:
@@ -101,9 +106,12 @@ def _tool_layout(start: str, name: str) -> tuple[dict[str, int], bool] | None:
     tabbed, spaced = first[0].rstrip().split("\t"), first[0].split()
     is_number = re.compile(r"\s*-?[\d.]+([eE][+-]?\d+)?\s*").fullmatch
     if len(tabbed) > 2 and all(map(is_number, tabbed[2:12])):
-        if len(tabbed) < 12:
+        # E-values are never all whole numbers, as a length or position in their place would be.
+        eleventh = re.findall(r"^(?:[^\t\n]*\t){10}([^\t\n]*)\t", start, re.MULTILINE)
+        if len(tabbed) < 12 or all(cell.isdecimal() and int(cell) for cell in eleventh):
             raise InputError(
-                f"{name} has {len(tabbed)} columns and no header, so they cannot be told apart. "
+                f"{name} has {len(tabbed)} columns and no header, and they are not the standard "
+                "ones. "
                 "Use "
                 "the 12 standard columns, BLAST's -outfmt 7, or add a header such as query, "
                 "target, evalue."
@@ -158,12 +166,17 @@ def _tool_table(text: str, name: str, positions: dict[str, int], tabs: bool) -> 
 
 
 def read_classes(path: Path, encoding: str | None) -> pd.Series:
-    """Map each line's first word to its first dotted class: a list, dir.cla or FASTA headers."""
+    """Map each line's first word to its dotted class: a list, dir.cla or FASTA headers."""
     text = read_text(path, encoding)
-    pattern = r"""^>?"?([^\s,;"#]+)"?(?:[ \t,;][^\r\n]*?)??[ \t,;"](\w+(?:\.\w+)+)(?![^\s,;"])"""
-    pairs = pd.DataFrame(
-        re.findall(pattern, text, re.MULTILINE), columns=["id", "class"]
-    ).drop_duplicates()
+    found = []
+    for line in text.splitlines():
+        name, *rest = re.split(r'[\s,;"]+', line.lstrip('>" '))
+        if (dotted := [word for word in rest if _DOTTED.fullmatch(word)]) and not name.startswith(
+            "#"
+        ):
+            # A resolution or an accession's version has a dot too, but fewer than a class.
+            found.append((name, max(dotted, key=lambda word: min(word.count("."), 3))))
+    pairs = pd.DataFrame(found, columns=["id", "class"]).drop_duplicates()
     if pairs.empty:
         raise InputError(
             f"{path.name} has no line with an identifier and a dotted class such as b.6.1.3."

@@ -40,7 +40,7 @@ def decode(data: Any, encoding: str | None, name: str) -> tuple[str, str]:
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{name} cannot be read with that --encoding: {error}") from None
     else:
-        decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+        decoded = UnicodeDammit(data or b"", user_encodings=["utf-8", "windows-1252", "latin-1"])
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if "\0" in text[:10_000]:
         raise InputError(

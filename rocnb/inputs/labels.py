@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rocnb.errors import InputError
+from rocnb.errors import EmptyGroupError, InputError
 from rocnb.limits import MAX_GROUPS
 
 # (case, control): codings that need no `positive`.
@@ -138,7 +138,7 @@ def as_outcome(column: Any, positive: Any = None) -> Outcome:
 def require_both_groups(n_cases: int, n_controls: int, outcome: str, subject: str) -> None:
     """Refuse data in which one group has no usable row."""
     if not (n_cases and n_controls):
-        raise InputError(
+        raise EmptyGroupError(
             f"No {'control' if n_cases else 'case'} is left for {subject!r}: {n_cases:,} cases and "
             f"{n_controls:,} controls of outcome {outcome!r} have a value, and both groups are "
             "needed. Check the outcome's coding and the missing values."

@@ -38,6 +38,10 @@ class Marker:
     precision: Any = np.float64  # of the source, in which a threshold is compared
 
     @property
+    def censored(self) -> bool:
+        return (self.floor, self.ceiling) != (None, None)
+
+    @property
     def grades(self) -> list[str] | None:
         """The names of the grades in order, for a marker that has such names."""
         named = self.levels is not None and len(self.levels) and isinstance(self.levels[0], str)
@@ -91,7 +95,13 @@ def as_marker(column: Column) -> Marker:
         levels, positions = np.unique(exact, return_inverse=True)
         ranks = np.full(len(values), np.nan)
         ranks[present] = positions
-        return Marker(name, ranks, levels)
+        note = (
+            f"The values of {name} have more digits than means, SDs and models can use. Its "
+            "ranks, AUC and cut-points are exact."
+        )
+        return Marker(
+            name, ranks, levels, notes=(note,) * (np.unique(doubles[present]).size < levels.size)
+        )
     codes, labels = encode_labels(values, 2)
     if [label_key(label) for label in sorted(labels, key=label_key)] in (
         ["false", "true"],

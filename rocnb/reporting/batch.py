@@ -18,7 +18,7 @@ from rocnb.files.table import existing_file
 from rocnb.progress import progress_bar
 from rocnb.reporting.builder import RESULTS, build, destination
 from rocnb.reporting.overview import overview
-from rocnb.reporting.publishing import check_destination, digest, publish, read_manifest
+from rocnb.reporting.publishing import check_destination, digest, is_ours, publish, read_manifest
 from rocnb.reporting.sources import source_digest, source_name, source_stem
 from rocnb.reporting.table_report import plan_report
 
@@ -57,7 +57,7 @@ def _fingerprint(job: Job) -> str:
 def _is_current(folder: Path, fingerprint: str) -> bool:
     manifest = read_manifest(folder)
     return manifest.get("fingerprint") == fingerprint and all(
-        (folder / name).is_file() for name in manifest["files"]
+        is_ours(folder, name, manifest) for name in manifest["files"]
     )
 
 

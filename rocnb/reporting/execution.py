@@ -18,7 +18,7 @@ from jupyter_client.manager import AsyncKernelManager
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
-from rocnb.errors import InputError, ReportError
+from rocnb.errors import EmptyGroupError, InputError, ReportError
 from rocnb.progress import RUN_FOLDER_VARIABLE, progress_bar
 from rocnb.resources import bundled
 
@@ -109,7 +109,7 @@ def _run_in_one_kernel(
             on_cell_start=starting,
         )
     except papermill.PapermillExecutionError as error:
-        if error.ename == InputError.__name__:
+        if error.ename in (InputError.__name__, EmptyGroupError.__name__):
             raise InputError(f"Section “{current.title}” failed: {error.evalue}") from None
         raise ReportError(
             f"Section “{current.title}” ({current.name}) failed: {error.ename}: {error.evalue}"

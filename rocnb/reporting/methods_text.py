@@ -100,15 +100,23 @@ def _single_markers(results: dict[str, Any], settings: dict[str, Any]) -> list[s
     prevalence = settings["prevalence"]
     which = "each marker" if len(estimated) == len(markers) > 1 else listing(estimated)
     studied = any("validated" in marker for marker in markers.values())
+
+    def ran(*names: str) -> bool:
+        return any(
+            marker["tests"][name] is not None for marker in markers.values() for name in names
+        )
+
+    welch = "Welch's t-test" + f" (on logarithms for {listing(logged)})" * bool(logged)
+    tests = [welch] * ran("t_test") + ["the Mann-Whitney test"]
     return [
         "Rows were taken as independent.",
         "Rows without the outcome or a marker were left out of that marker's analysis."
         * any(m["n_dropped"] for m in markers.values()),
         f"Results of {listing(censored)} beyond the assay's limits were kept as ties at those "
         "limits." * bool(censored),
-        "Groups were compared by Welch's t-test"
-        + f" (on logarithms for {listing(logged)})" * bool(logged)
-        + " and the Mann-Whitney test, and normality was examined by the Shapiro-Wilk test.",
+        f"Groups were compared by {listing(tests)}.",
+        "Normality was examined by the Shapiro-Wilk test."
+        * ran("shapiro_cases", "shapiro_controls"),
         "The area under the empirical ROC curve (AUC) is given with a 95% confidence interval "
         f"that spans both the logit interval from DeLong's variance {_cite('delong')} and "
         f"Newcombe's score interval {_cite('newcombe')}.",
@@ -141,7 +149,8 @@ def _single_markers(results: dict[str, Any], settings: dict[str, Any]) -> list[s
 
 def _several_markers(results: dict[str, Any], settings: dict[str, Any]) -> list[str]:
     sentences = []
-    if comparison := results.get("comparison"):
+    comparison = results.get("comparison", {"pairs": []})
+    if any(pair["p_value"] is not None for pair in comparison["pairs"]):
         adjusted = f", with Holm's adjustment {_cite('holm')}" * (len(comparison["pairs"]) > 1)
         sentences.append(
             f"AUCs were compared by DeLong's paired test {_cite('delong')} on the rows with both "
@@ -206,7 +215,11 @@ def _added_value(results: dict[str, Any], settings: dict[str, Any]) -> list[str]
         + f", net benefit {_cite('vickers')}" * (settings["prevalence"] is not None)
         + f" and net reclassification {_cite('pencina')} at risks of {cuts}{origin}.",
         f"Intervals come from {settings['n_boot']:,} bootstrap resamples"
-        + (" that refitted both models, and figures were also cross-validated." if fitted else "."),
+        + (
+            " that refitted both models, and were centred on cross-validated figures."
+            if fitted
+            else "."
+        ),
     ]
 
 

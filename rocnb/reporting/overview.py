@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from rocnb.analysis.default_markers import REPEATS
 from rocnb.display.wording import counted, fixed, listing, percent, rule, span, with_ci
 from rocnb.stats.criteria import CRITERIA
+from rocnb.stats.validation import FEW_SUBJECTS
 
-_FEW = 30  # subjects in a group
 _OPTIMISM = 0.05  # in Youden's J
 _GAPS = 0.05  # share of a group without a result
 
@@ -92,9 +93,11 @@ def _findings(results: dict[str, Any], markers: dict[str, Any]) -> list[str]:
         )
     elif "validated" in best and cut["tp"] and cut["tn"]:
         se, sp = _rates(best["validated"])
+        chosen = "marker and cut-point" if len(results["detailed"]) < total else "cut-point"
         sentences.append(
-            f"Its cut-point is {rule(cut['rule'])}. On subjects left out of that choice, such a "
-            f"rule finds {se} of cases and clears {sp} of controls."
+            f"Its cut-point is {rule(cut['rule'])}. Tested on subjects who had no part in "
+            f"choosing the {chosen}, rules chosen this way find {se} of cases and clear {sp} of "
+            "controls."
         )
     if panel := results.get("panels", {}).get("forward selection"):
         if len(panel["markers"]) == 1:
@@ -172,13 +175,9 @@ def _cautions(results: dict[str, Any], markers: dict[str, Any]) -> list[str]:
             f"{total:,}, which flatters their AUCs and intervals. The validated figures repeat "
             "that selection, for whichever marker takes the same place."
         )
-    for name in data["repeated_identifiers"]:
-        cautions.append(
-            f"Values of {name} repeat. If rows share a patient, they are not independent and the "
-            "intervals are too narrow."
-        )
+    cautions += map(REPEATS.format, data["repeated_identifiers"])
     smaller = min(("n_cases", "n_controls"), key=data.get)
-    if data[smaller] < _FEW:
+    if data[smaller] < FEW_SUBJECTS:
         cautions.append(f"With {counted(data[smaller], smaller[2:-1])}, every figure is imprecise.")
     if data["n_without_outcome"]:
         cautions.append(

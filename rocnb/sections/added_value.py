@@ -35,7 +35,7 @@ def _odds(value: float) -> str:
 
 def verdict(result: AddedValue) -> str:
     """Answer the question in plain words."""
-    gain, (old, new) = result.auc_change, result.names
+    gain, (old, new) = result.figure("auc_change"), result.names
     if result.fit is None:
         side = (
             "better than"
@@ -50,8 +50,8 @@ def verdict(result: AddedValue) -> str:
         )
     adds, base = f"{listing(new)} {'adds' if len(new) == 1 else 'add'}", listing(old)
     test = f"likelihood-ratio {p_is(result.fit.p_value)}"
-    change = f"the cross-validated AUC changes by {signed(result.cv_auc_change)}"
-    if result.cv_auc_change < SMALL_GAIN:
+    change = f"the cross-validated AUC changes by {signed(gain)}"
+    if gain < SMALL_GAIN:
         if result.fit.p_value < 0.05:
             return (
                 f"{adds} little to {base} in these data: the association is clear ({test}), but "
@@ -136,20 +136,19 @@ def _figures_table(
         def write(value: float, change: bool = change) -> str:
             return signed(value, digits) if change else fixed(value, digits)
 
-        row = {"Measure": label, "These data (95% CI)": with_ci(result.figure(key), write=write)}
+        reported = with_ci(result.figure(key), write=write)
+        fitted = {
+            "In-sample": write(result.figures.loc[key, "estimate"]),
+            "Cross-validated (95% CI)": reported,
+        }
         rows.append(
-            row
-            | (
-                {"Cross-validated": write(result.figures.loc[key, "cross_validated"])}
-                if result.fit
-                else {}
-            )
+            {"Measure": label} | (fitted if result.fit else {"Estimate (95% CI)": reported})
         )
-    how = (
-        " Each bootstrap resample refits both models."
-        if result.fit
-        else " Intervals are from the bootstrap."
+    refits = (
+        " The intervals are approximate: the spread of a bootstrap that refits both models, "
+        "around the cross-validated figure."
     )
+    how = refits if result.fit else " Intervals are from the bootstrap."
     show.table(rows, caption + how, name, result.figures.loc[list(labels)].rename_axis("measure"))
 
 

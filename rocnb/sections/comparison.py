@@ -12,7 +12,6 @@ from rocnb.display import show
 from rocnb.display.curves import draw_curves, draw_intervals, interval_plot_height
 from rocnb.display.style import WIDTH, single, styled
 from rocnb.display.wording import counted, fixed, listing, p_is, p_value, signed, three, with_ci
-from rocnb.errors import InputError
 from rocnb.stats.comparison import compare, compare_all
 from rocnb.stats.curve import RocCurve
 from rocnb.stats.intervals import holm
@@ -73,11 +72,7 @@ def pairs(cohort: Cohort, partial: Any, n_boot: int, seed: int) -> None:
     ranked = sorted(cohort.curves, key=lambda curve: -curve.auc)
     if len(ranked) < 2:
         return
-    try:
-        result = compare_all(ranked)
-    except InputError as obstacle:
-        show.text(f"The markers cannot be compared in pairs. {obstacle}")
-        return
+    result = compare_all(ranked)
     table = result.pairs
     part = f" The {_MOST_PAIRS_SHOWN} smallest p-values of {len(table)} are shown." * (
         len(table) > _MOST_PAIRS_SHOWN
@@ -100,14 +95,14 @@ def pairs(cohort: Cohort, partial: Any, n_boot: int, seed: int) -> None:
         f"on {result.df} df ({p_is(result.p_value)})."
     )
     adjusted = "After Holm's adjustment, the" if len(table) > 1 else "The"
+    alike = (
+        f"{adjusted} data show no clear difference in any pair, which is not proof that the "
+        "markers are equally good."
+    )
+    otherwise = alike if table["p_value"].notna().any() else "No pair could be tested."
     show.text(
         joint * (len(ranked) > 2 and result.df > 0),
-        f"{adjusted} data favour {listing(findings, 6)}."
-        if findings
-        else (
-            f"{adjusted} data show no clear difference in any pair, which is not proof that the "
-            "markers are equally good."
-        ),
+        f"{adjusted} data favour {listing(findings, 6)}." if findings else otherwise,
         "These markers were picked for their high AUCs, which the tests do not allow for."
         * cohort.selected,
     )
@@ -201,15 +196,14 @@ def subgroups(cohort: Cohort, by: str | None) -> None:
         )
     differing = data.loc[data["p_holm"] < 0.05, "marker"].unique()
     without = int(pd.isna(cohort.table.column(by).values).sum())
+    alike = (
+        f"No marker's AUC differs clearly by {by}; subgroups have less power than the whole sample."
+    )
+    otherwise = alike if data["p_value"].notna().any() else "No difference could be tested."
     show.text(
-        f"The AUC differs by {by} for {listing(differing)}."
-        if len(differing)
-        else (
-            f"No marker's AUC differs clearly by {by}; subgroups have less power than the whole "
-            "sample."
-        ),
-        "No AUC exists where a subgroup lacks cases or controls: "
-        f"{listing(dict.fromkeys(lacking))}." * bool(lacking),
+        f"The AUC differs by {by} for {listing(differing)}." if len(differing) else otherwise,
+        f"Subgroups that are tiny, or lack cases or controls, have no AUC ({len(set(lacking))})."
+        * bool(lacking),
         f"{counted(without, 'row')} without {by} are in no subgroup." * bool(without),
     )
     show.record({"subgroups": {"by": by, "rows": data.to_dict("records")}})

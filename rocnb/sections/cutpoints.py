@@ -112,7 +112,7 @@ def _record(study: CutpointStudy, file_name: str) -> None:
     steps = coarse_table(curve.counts, curve.marker, 80, study.primary.vertex)[["rule", "tp", "fp"]]
     figures = {"cutpoints": resampled, "validated": study.validated, "steps": steps.to_dict("list")}
     if study.primary.vertex:
-        show.save_rule(cutpoint_rule(study.primary, study.validated), file_name)
+        show.save_rule(cutpoint_rule(curve, study.primary, study.validated), file_name)
         figures["rule_file"] = f"rules/{file_name}.json"
     show.record({"markers": {curve.name: figures}})
 
@@ -283,6 +283,10 @@ def accuracy_table(tables: Mapping[str, Accuracy], caption: str, name: str) -> N
 
 def accuracy(cohort: Cohort, studies: Studies, fixed_rules: Mapping[str, Accuracy]) -> None:
     """Tabulate the accuracy of pre-specified thresholds and of the primary cut-points."""
+    for number, (name, table) in enumerate(fixed_rules.items(), 1):
+        rates = {"sensitivity": table.sensitivity, "specificity": table.specificity}
+        frozen = cutpoint_rule(cohort.curve(name), table, rates | {"by": "pre-specification"})
+        show.save_rule(frozen, f"prespecified-{number}-{slug(name)}")
     accuracy_table(
         fixed_rules,
         "Pre-specified thresholds, with 95% Wilson intervals. They were not chosen from these "

@@ -116,3 +116,28 @@ def averages(
         word,
         f"It is {three(ours['mean'])}, with a Monte Carlo error of {three(ours['mcse'])}.",
     )
+
+
+def added_coverage(table: pd.DataFrame) -> None:
+    """Show the coverage of the added-value intervals."""
+    labels = {"auc_change": "Change in AUC", "brier_change": "Change in Brier score", "nri": "NRI"}
+    rows = [
+        {"Log odds ratio of the one real marker": effect}
+        | {
+            labels[name]: f"{three(row['mean'])} ({three(row['mcse'])})"
+            for (_, name), row in own.iterrows()
+        }
+        for effect, own in table.groupby("effect")
+    ]
+    caption = (
+        "Simulated data. Coverage of the approximate 95% intervals, with its Monte Carlo error, "
+        "when five markers join a model of 200 subjects."
+    )
+    show.table(rows, caption, "added_coverage", table)
+    verdict(
+        SOURCE,
+        "The added-value intervals cover at least 93%",
+        (table["mean"] >= 0.93).sum(),
+        len(table),
+        f"figures; the lowest is {three(table['mean'].min())}, so reports call them approximate",
+    )

@@ -64,7 +64,7 @@ def ranking(cohort: Cohort) -> None:
     )
     show.text(
         f"Had all {len(table):,} markers been independent noise, the best would typically score "
-        f"{fixed(typical)} at these sample sizes, and more than {fixed(rare)} one time in twenty.",
+        f"{fixed(typical)} at these sample sizes, and reach {fixed(rare)} one time in twenty.",
         f"The best here scores {fixed(table['score'].iloc[0])}, and "
         f"{counted(int((table['q_value'] < 0.05).sum()), 'marker has', 'markers have')} q below "
         "0.05.",

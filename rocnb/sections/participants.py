@@ -98,6 +98,7 @@ def gaps(cohort: Cohort, curves: Sequence[RocCurve]) -> None:
             "controls_censored",
         ],
     )
+    show.notes(note for curve in curves for note in curve.marker.notes)
     if not data.iloc[:, 3:].to_numpy().any():
         which = "detailed marker" if cohort.selected else "marker"
         show.text(f"No result of any {which} is missing or censored among cases or controls.")
@@ -118,4 +119,3 @@ def gaps(cohort: Cohort, curves: Sequence[RocCurve]) -> None:
         "tied at the assay's limit."
     )
     show.table(shown, caption, "participants", data)
-    show.notes(note for curve in curves for note in curve.marker.notes)

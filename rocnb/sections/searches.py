@@ -29,6 +29,7 @@ def _marked(searches: Searches, caption: str) -> str:
 
 def accounting(searches: Searches) -> None:
     """Say what became of every row, and how many true targets there are to find."""
+    show.text(*searches.sources)
     table = searches.accounting
     shown = table.map(lambda cell: cell if isinstance(cell, str) else f"{cell:,}").reset_index()
     show.table(

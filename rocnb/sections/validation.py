@@ -23,6 +23,9 @@ def the_rule(new: NewCohort) -> None:
         f"A result is positive if {rule(frozen.text)}{equation}.",
         f"The rule was developed on {before['n_cases']:,} cases and {before['n_controls']:,} "
         "controls.",
+        f"Its validated figures there come from {before['validated']['by']}."
+        if "by" in before["validated"]
+        else "",
     )
     show.text(
         reading_sentence(new.table.name, new.table.how),

@@ -47,8 +47,9 @@ class AddedValue(Result):
         The likelihood-ratio test, the added terms' odds ratios per SD (or per category), and both
         models' coefficients. None where the risks were given.
     figures : pandas.DataFrame
-        AUC, Brier score and NRI: ``estimate`` with bootstrap ``low`` and ``high``, and
-        ``cross_validated``. ``nri``, ``auc_change`` and their ``cv_`` twins are short cuts.
+        AUC, Brier score and NRI: the in-sample ``estimate``, the ``cross_validated`` one, and
+        bootstrap limits ``low`` and ``high``, which belong to the latter where models were fitted.
+        ``nri``, ``auc_change`` and their ``cv_`` twins are short cuts.
     calibration : dict
         For ``"old"`` and ``"new"``; of cross-validated risks where models were fitted.
     decision_curve : pandas.DataFrame or None
@@ -90,25 +91,26 @@ class AddedValue(Result):
         return None if self.fit is None else self.fit.models
 
     def figure(self, name: str) -> Estimate:
-        """Return a row of ``figures`` as a float with limits."""
+        """Return the figure to report, with its limits: cross-validated if models were fitted."""
         row = self.figures.loc[name]
-        return Estimate(row["estimate"], (row["low"], row["high"]))
+        value = row["estimate" if self.fit is None else "cross_validated"]
+        return Estimate(value, (row["low"], row["high"]))
 
     @property
-    def nri(self) -> Estimate:
-        return self.figure("nri")
+    def nri(self) -> float:
+        return float(self.figures.loc["nri", "estimate"])
 
     @property
-    def auc_change(self) -> Estimate:
-        return self.figure("auc_change")
+    def auc_change(self) -> float:
+        return float(self.figures.loc["auc_change", "estimate"])
 
     @property
-    def cv_nri(self) -> float:
-        return float(self.figures.loc["nri", "cross_validated"])
+    def cv_nri(self) -> Estimate | None:
+        return None if self.fit is None else self.figure("nri")
 
     @property
-    def cv_auc_change(self) -> float:
-        return float(self.figures.loc["auc_change", "cross_validated"])
+    def cv_auc_change(self) -> Estimate | None:
+        return None if self.fit is None else self.figure("auc_change")
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the decision curves, or without a prevalence the calibration plot."""
@@ -197,8 +199,14 @@ def _assess(
         )
 
     def columns(name: str) -> dict[str, Any]:
-        low, high = percentile(np.concatenate([batch[name] for batch in resampled]), options.level)
+        draws = np.concatenate([batch[name] for batch in resampled])
         validated = crossed[name].mean(axis=0) if crossed else np.nan
+        if crossed:
+            # Refitted figures have the right spread but are optimistic: as they stand, their
+            # interval would show a gain from pure noise.
+            draws = draws + validated - np.median(draws, axis=0)
+        bounded = name in ("auc_old", "auc_new", "brier_old", "brier_new")
+        low, high = percentile(draws.clip(0, 1) if bounded else draws, options.level)
         return {
             "estimate": observed[name][0],
             "low": low,
@@ -387,7 +395,7 @@ def compare_risks(
     --------
     >>> import rocnb
     >>> old, new = [0.2, 0.6, 0.4, 0.7], [0.1, 0.3, 0.6, 0.9]
-    >>> float(rocnb.compare_risks([0, 0, 1, 1], old, new, rng=1).auc_change)
+    >>> rocnb.compare_risks([0, 0, 1, 1], old, new, rng=1).auc_change
     0.25
     """
     return assess_risks(

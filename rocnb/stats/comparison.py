@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rocnb.errors import InputError, require_choice
+from rocnb.errors import EmptyGroupError, InputError, require_choice
 from rocnb.inputs.columns import index_order
 from rocnb.inputs.labels import require_both_groups
 from rocnb.kernels.placements import difference_variance, place_rows, placement_space
@@ -303,10 +303,17 @@ def compare_all(
     named = list(curves.items()) if isinstance(curves, Mapping) else [(c.name, c) for c in curves]
     if len(named) < 2:
         raise InputError(f"A comparison needs at least two curves, but there are {len(named)}.")
-    rows = []
+    rows: list[tuple] = []
     notes: list[str] = []
     for (name_a, a), (name_b, b) in combinations(named, 2):
-        pair = compare(a, b, paired=paired, level=level)
+        try:
+            pair = compare(a, b, paired=paired, level=level)
+        except EmptyGroupError:
+            notes.append(
+                f"{name_a} and {name_b} share no case or no control, so they are not compared."
+            )
+            rows.append((name_a, name_b, 0, *[math.nan] * 6))
+            continue
         notes += pair.notes * (not pair.se > 0)
         size = pair.n_cases + pair.n_controls
         rows.append(
@@ -320,7 +327,11 @@ def compare_all(
     contrasts = np.diff(np.eye(len(named)), axis=0)
     counts = [curve.counts for _, curve in named]
     if paired:
-        shared = shared_rows([curve for _, curve in named])
+        try:
+            shared = shared_rows([curve for _, curve in named])
+        except EmptyGroupError:
+            notes.append("No case or no control has every marker, so there is no joint test.")
+            return MultipleComparison(math.nan, 0, math.nan, pairs, tuple(notes))
         counts = shared.counts
         covariance = -contrasts @ shared.difference_variances() @ contrasts.T / 2
         if shared.is_case.size < pairs["n"].max():

@@ -46,7 +46,8 @@ def describe(curve: RocCurve) -> pd.DataFrame:
     rows = {}
     for name, values in by_group(curve).items():
         mean = sd = np.nan
-        if np.isfinite(values).all():
+        # Integers that differ only beyond a double's digits would get an SD of zero.
+        if np.isfinite(values).all() and (curve.marker.censored or not curve.marker.notes):
             scale, (scaled,) = _rescaled(values)
             mean, sd = (
                 scaled.mean() * scale,

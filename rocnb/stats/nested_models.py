@@ -70,7 +70,7 @@ def build_design(
         else:
             marker = as_marker(column)
             read.append((marker.numbers(), None))
-            if marker.notes:
+            if marker.censored:
                 notes.append(f"Censored results of {column.name} enter the models at their limit.")
         if np.isinf(read[-1][0]).any():
             raise InputError(

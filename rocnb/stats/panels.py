@@ -99,7 +99,9 @@ class Panel(Result):
             "sensitivity": self.cv_sensitivity,
             "specificity": self.cv_specificity,
         }
-        development = development_figures(self.cutpoint, validated | {"by": "cross-validation"})
+        development = development_figures(
+            self.curve, self.cutpoint, validated | {"by": "cross-validation"}
+        )
         return Rule(
             self.equation,
             "higher",
@@ -180,7 +182,7 @@ def _prepare(outcome: Outcome, markers: MarkerSet, log: Any) -> _Prepared:
         notes.append(
             f"Rows without the outcome or one of the candidate markers were dropped ({dropped:,})."
         )
-    censored = [m.name for m in markers.special.values() if (m.floor, m.ceiling) != (None, None)]
+    censored = [m.name for m in markers.special.values() if m.censored]
     for which, sentence in (
         (censored, "Censored results enter the score at their limit"),
         ([names[i] for i in np.flatnonzero(~(high > low))], "Constant markers have no weight"),

@@ -118,7 +118,7 @@ class RankedRoc(Result):
             int(np.searchsorted(counts.fp, np.uint32(min(false_hits, counts.n_controls)), "right")),
             counts.values.size,
         )
-        cutoff = counts.threshold(last)
+        cutoff = counts.threshold(last) if last else 0  # a method may have no hit at all
         rows = np.flatnonzero(self.scores >= cutoff if counts.higher else self.scores <= cutoff)
         has_false = np.diff(counts.fp[: last + 1]) > 0
         stretch = np.cumsum(has_false | np.r_[True, has_false[:-1]])

@@ -14,7 +14,9 @@ from rocnb.errors import InputError
 from rocnb.inputs.columns import Column
 from rocnb.inputs.labels import Outcome
 from rocnb.inputs.markers import Marker
+from rocnb.stats.accuracy import Accuracy
 from rocnb.stats.bootstrap import resample_cutpoints, start_streams
+from rocnb.stats.curve import RocCurve
 from rocnb.stats.cutpoints import Cutpoint, out_of_bag_rates
 from rocnb.stats.describe import quartiles
 from rocnb.stats.equation import Equation, marker_with_grades
@@ -89,10 +91,11 @@ def marker_summaries(outcome: Outcome, markers: Mapping[Any, Marker]) -> dict[st
     return summaries
 
 
-def development_figures(cut: Cutpoint, validated: dict[str, Any]) -> dict[str, Any]:
+def development_figures(
+    curve: RocCurve, cut: Accuracy, validated: dict[str, Any]
+) -> dict[str, Any]:
     """Return what a validation needs to know about the development cohort."""
-    curve = cut.curve
-    if not cut.vertex:
+    if isinstance(cut, Cutpoint) and not cut.vertex:
         raise InputError(
             f"This cut-point of {curve.name!r} calls nobody positive, so it is no rule."
         )
@@ -101,7 +104,7 @@ def development_figures(cut: Cutpoint, validated: dict[str, Any]) -> dict[str, A
         "outcome": curve.outcome.name,
         "positive": curve.outcome.case_value,
         "negative": curve.outcome.control_value,
-        "criterion": cut.method,
+        "criterion": getattr(cut, "method", "pre-specified"),
         "n_cases": curve.n_cases,
         "n_controls": curve.n_controls,
         "apparent": {"auc": curve.auc, **rates},
@@ -114,15 +117,15 @@ def freeze_cutpoint(cut: Cutpoint, n_boot: int, rng: Seed) -> Rule:
     resampled = resample_cutpoints(cut.curve.counts, [cut.criterion], start_streams(n_boot, rng))
     sensitivity, specificity = out_of_bag_rates(resampled)[0].tolist()
     return cutpoint_rule(
-        cut, {"sensitivity": sensitivity, "specificity": specificity, "by": "out-of-bag"}
+        cut.curve, cut, {"sensitivity": sensitivity, "specificity": specificity, "by": "out-of-bag"}
     )
 
 
-def cutpoint_rule(cut: Cutpoint, validated: dict[str, Any]) -> Rule:
+def cutpoint_rule(curve: RocCurve, cut: Accuracy, validated: dict[str, Any]) -> Rule:
     """Freeze a cut-point whose validated figures are known."""
-    curve, marker = cut.curve, cut.curve.marker
-    development = development_figures(cut, validated)
+    marker = curve.marker
+    development = development_figures(curve, cut, validated)
     development["markers"] = marker_summaries(curve.outcome, {curve.name: marker})
-    if (marker.floor, marker.ceiling) != (None, None):
+    if marker.censored:
         development["limits"] = [marker.floor, marker.ceiling]
     return Rule(curve.name, curve.direction, cut.threshold, development, marker.grades)

@@ -16,6 +16,8 @@ from rocnb.stats.equation import frame_column
 from rocnb.stats.results import Estimate, Result, estimates_frame
 from rocnb.stats.rules import Rule, marker_summaries
 
+FEW_SUBJECTS = 30  # in a group: below it, reports caution that figures are imprecise
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Validation(Result):
@@ -83,11 +85,31 @@ def validate_columns(
         ["development", "validation", "shift"],
     )
     notes = list(curve.notes)
+    known = np.ones(groups.is_case.size, bool) if groups.known is None else groups.known
+    lacking = (
+        groups.is_case.sum() - curve.n_cases,
+        (known & ~groups.is_case).sum() - curve.n_controls,
+    )
+    if any(lacking):
+        notes.append(
+            f"The rule has no result for {lacking[0]:,} cases and {lacking[1]:,} controls, which "
+            "were dropped."
+        )
+    if min(curve.n_cases, curve.n_controls) < FEW_SUBJECTS:
+        notes.append(
+            f"With {curve.n_cases:,} cases and {curve.n_controls:,} controls, the intervals are "
+            "wide, and agreement with development proves little."
+        )
     gaps = np.logical_or.reduce([np.isnan(marker.values) for marker in markers.values()])
     if filled := int((gaps & ~np.isnan(curve.marker.values)).sum()):
         notes.append(f"In {filled:,} rows a missing marker was filled with its development mean.")
-    if not isinstance(rule.score, str) and any(marker.notes for marker in markers.values()):
-        notes.append("Censored results enter the score at their limit.")
+    if not isinstance(rule.score, str):
+        notes += [
+            f"{note} The score takes a censored result at its limit."
+            for marker in markers.values()
+            if marker.censored
+            for note in marker.notes
+        ]
     for name in shifts.index[shifts["shift"].abs() > 1].unique("marker")[:6]:
         notes.append(
             f"A median of {name} has moved by more than its interquartile range. Check the units, "

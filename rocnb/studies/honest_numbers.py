@@ -144,3 +144,36 @@ def noise_added(
 ) -> pd.DataFrame:
     """Return how often adding noise markers to a logistic model is called significant."""
     return _average(_noise_added, (n, markers), samples, seed, executor)
+
+
+def _added_interval(rng: np.random.Generator, n: int, effect: float) -> dict[str, float]:
+    def draw(size: int) -> tuple[np.ndarray, np.ndarray]:
+        x = rng.normal(size=(6, size))
+        return x, x[0] + effect * x[1] - 1 + rng.logistic(size=size) > 0
+
+    (x, ill), (fresh, fresh_ill) = draw(n), draw(10_000)
+    data = dict(zip("abcdef", x, strict=True))
+    result = rocnb.added_value(ill, base="a", added=list("bcdef"), data=data, n_boot=200, rng=rng)
+    assert result.models is not None
+    weights = (model["coefficient"].to_numpy() for model in result.models)
+    old, new = (special.expit(w[0] + w[1:] @ fresh[: w.size - 1]) for w in weights)
+    truth = {
+        "auc_change": rocnb.auc(fresh_ill, new) - rocnb.auc(fresh_ill, old),
+        "brier_change": np.mean((new - fresh_ill) ** 2 - (old - fresh_ill) ** 2),
+        "nri": rocnb.nri(fresh_ill, old, new, cuts=result.reclassification.cuts).nri,
+    }
+    return {
+        name: result.figure(name).low <= value <= result.figure(name).high
+        for name, value in truth.items()
+    }
+
+
+def added_coverage(
+    n: int, effects: Sequence[float], samples: int, seed: int, executor: Any = None
+) -> pd.DataFrame:
+    """Return how often the added-value intervals hold the fitted models' figure in new subjects."""
+    tables = {
+        effect: _average(_added_interval, (n, effect), samples, seed, executor)
+        for effect in effects
+    }
+    return pd.concat(tables, names=["effect"])

@@ -91,9 +91,17 @@ def test_row_order_does_not_matter():
     [
         ("q\tt\t1e-5\nq\tu\t1e-3\n", "3 columns and no header"),
         ((HITS / "blastp6.tsv").read_text()[:-30], "cut short"),
+        ("q\tt\t90.0" + "\t7" * 9 + "\t1e-5\t40\n", "not the standard"),
         ("query,target,evalue\nx,y,1\n", "No query is in the classification"),
     ],
 )
 def test_refusals(text, message, write):
     with pytest.raises(rocnb.InputError, match=message):
         load_searches(write(text), classes=HITS / "classes.txt")
+
+
+def test_a_method_without_hits_scores_zero_and_other_dots_are_no_classes(write):
+    classes = write("".join(f"{name},NP_1.1,2.5,{code}\n" for name, code in CLASSES.items()))
+    results = load_searches([HITS / "blastp6.tsv", write("", "none.m8")], classes=classes).results
+    assert results["family"]["none"].summary(n_boot=9, rng=1)["estimate"].tolist() == [0] * 4
+    assert results["family"]["blastp6"].n_relevant["sim05"] == 1

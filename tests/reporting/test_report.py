@@ -76,6 +76,8 @@ def test_a_full_report_with_awkward_text(tmp_path, page):
     panel = results["panels"]["logistic"]
     assert rocnb.load_rule(report.parent / panel["rule_file"]).score.weights == panel["weights"]
 
+    assert rocnb.load_rule(report.parent / "rules/prespecified-1-1_1.json").text == "=1+1 >= 10.5"
+
     page.goto(report.as_uri())
     text = page.inner_text("main")
     for expected in (
@@ -186,6 +188,7 @@ def test_degenerate_markers_get_words_not_numbers(tmp_path):
 def test_markers_picked_from_noise_are_not_flattered(tmp_path):
     rng = np.random.default_rng(1)
     data = pd.DataFrame(rng.normal(size=(60, 600))).add_prefix("g").assign(ill=np.arange(60) % 2)
+    data["g0"] = data["ill"].where(data.index < 4)  # perfect, on four subjects
     report = rocnb.report(data, outcome="ill", out=tmp_path, n_boot=100, top=3)
     results = results_of(report)
     shown = [results["markers"][name] for name in results["detailed"]]
@@ -196,6 +199,7 @@ def test_markers_picked_from_noise_are_not_flattered(tmp_path):
         > 0.6
         > np.mean([marker["validated"]["auc"] for marker in shown])
     )
+    assert "g0" not in results["detailed"]
     assert "selected as the best of 600" in report.read_text(encoding="utf-8")
 
 

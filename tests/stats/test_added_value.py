@@ -69,7 +69,7 @@ def test_categories_and_odds_ratios_agree_with_statsmodels(adults):
     assert result.nri == pytest.approx(
         rocnb.nri(rows["diabetes"], old.predict(), new.predict()).nri
     )
-    assert result.auc_change.low < result.cv_auc_change < result.auc_change.high
+    assert 0 < result.cv_auc_change.low < result.auc_change < result.cv_auc_change.high
     assert result.decision_curve is None and result.n_dropped == len(adults) - len(rows)
 
 
@@ -100,8 +100,9 @@ def test_noise_markers_look_useful_only_in_sample():
         data = pd.DataFrame(rng.normal(size=(120, 6)), columns=list("abcdef"))
         data["y"] = data["a"] + rng.logistic(size=120) > 0
         results.append(
-            rocnb.added_value("y", base="a", added=list("bcdef"), data=data, n_boot=2, rng=rng)
+            rocnb.added_value("y", base="a", added=list("bcdef"), data=data, n_boot=100, rng=rng)
         )
+    assert sum(result.cv_auc_change.low > 0 for result in results) <= 1
     assert (
         np.mean([r.auc_change for r in results])
         > 0.01
