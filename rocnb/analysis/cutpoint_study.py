@@ -17,6 +17,8 @@ from rocnb.stats.cross_validation import FEWEST_PER_GROUP, validate_ranking
 from rocnb.stats.curve import RocCurve
 from rocnb.stats.cutpoints import Cutpoint, GreyZone, choose_cutpoint, validated_table, zone_between
 
+OFTEN_TURNED = 0.05  # the share of resamples above which a direction counts as uncertain
+
 
 def primary_criterion(
     criterion: str = "youden",
@@ -127,8 +129,11 @@ def study_cutpoints(
 
 def _out_of_bag(curve: RocCurve, row: pd.Series, primary: Criterion, seed: int) -> dict[str, Any]:
     validated = {name: row[f"oob_{name}"] for name in ("sensitivity", "specificity")}
-    # Only a direction that some resample reverses can have flattered the AUC.
-    if row["direction_turned"] and min(curve.n_cases, curve.n_controls) >= FEWEST_PER_GROUP:
+    # Only a direction that resamples often reverse can have flattered the AUC.
+    if (
+        row["direction_turned"] > OFTEN_TURNED
+        and min(curve.n_cases, curve.n_controls) >= FEWEST_PER_GROUP
+    ):
         present = ~np.isnan(curve.marker.values)
         values, is_case = curve.marker.values[None, present], curve.outcome.is_case[present]
         validated["auc"] = validate_ranking(values, is_case, np.zeros(1), 1, primary, seed)["auc"][

@@ -8,6 +8,7 @@ from typing import Any
 from rocnb.progress import RUN_FOLDER_VARIABLE
 
 RESULTS_MIME = "text/vnd.rocnb.results"  # an output that the builder moves into results.json
+OUTPUT = "output"
 _FILE = "input.pickle"
 
 
@@ -15,6 +16,12 @@ def run_folder() -> Path | None:
     """Return the builder's private temporary folder, if this process is one of its kernels."""
     folder = os.environ.get(RUN_FOLDER_VARIABLE)
     return Path(folder) if folder else None
+
+
+def output_folder() -> Path | None:
+    """Return where to save tables and figures, if the builder wants them."""
+    folder = run_folder()
+    return folder / OUTPUT if folder and (folder / OUTPUT).is_dir() else None
 
 
 def stage(folder: Path, loaded: Any) -> None:

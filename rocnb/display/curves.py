@@ -86,7 +86,9 @@ def usual_range(curve: RocCurve) -> np.ndarray:
     return counts.values[np.searchsorted(called, np.multiply(shares, called[-1]))]
 
 
-def value_axis(ax: Any, curve: RocCurve, shown: np.ndarray | None = None) -> np.ndarray:
+def value_axis(
+    ax: Any, curve: RocCurve, shown: np.ndarray | None = None, bins: int = 0
+) -> np.ndarray:
     """Set the x axis to a (low, middle, high) range, logarithmic if skewed; return bin edges."""
     marker = curve.marker
     values = np.sort(marker.numbers(curve.counts.values[np.abs(curve.counts.values) < 1e300]))
@@ -95,7 +97,7 @@ def value_axis(ax: Any, curve: RocCurve, shown: np.ndarray | None = None) -> np.
     low, middle, high = np.sort(np.clip(marker.numbers(shown), values[0], values[-1]))
     if high - low <= 1e-9 * abs(high):
         low, high = values[0], values[-1]
-    bins = int(np.clip(1.5 * min(curve.n_cases, curve.n_controls) ** 0.5, 8, 30))
+    bins = bins or int(np.clip(2 * min(curve.n_cases, curve.n_controls) ** 0.5, 10, 30))
     if low > 0 and high - middle > 4 * (middle - low) and high > 12 * low and not marker.grades:
         ax.set_xscale("log")
         ax.xaxis.set_major_locator(
@@ -107,7 +109,7 @@ def value_axis(ax: Any, curve: RocCurve, shown: np.ndarray | None = None) -> np.
     else:
         # Round widths, no finer than the results' own step, or rounded results would make a comb.
         step = np.median(np.diff(values)) if values.size > 1 else 1
-        least = max(step * 0.999, (high - low) / bins, abs(high) * 1e-9, 1e-280)
+        least = max(step * 0.999, (high - low) / bins / 1.4, abs(high) * 1e-9, 1e-280)
         unit = 10 ** np.floor(np.log10(least))
         width = unit * next(factor for factor in (1, 2, 5, 10) if unit * factor >= least)
         edges = width * (np.arange(np.round(low / width), np.round(high / width) + 2) - 0.501)

@@ -71,7 +71,7 @@ def draw_resampled(cuts: Sequence[Cutpoint], thresholds: np.ndarray, ax: Any) ->
     curve = cuts[0].curve
     ends = np.quantile(thresholds, [0.002, 0.5, 0.998], method="nearest")
     edges = value_axis(
-        ax, curve, np.clip(ends, curve.counts.values.min(), curve.counts.values.max())
+        ax, curve, np.clip(ends, curve.counts.values.min(), curve.counts.values.max()), 24
     )
     symbols = []
     for row, cut in enumerate(cuts):

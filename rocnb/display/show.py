@@ -11,7 +11,7 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from rocnb.analysis.staging import RESULTS_MIME, run_folder
+from rocnb.analysis.staging import RESULTS_MIME, output_folder
 from rocnb.display.style import styled
 from rocnb.files import strict_json
 from rocnb.files.exports import write_csv
@@ -88,12 +88,12 @@ def _heading(column: Any) -> str:
 
 def export(data: pd.DataFrame, name: str) -> None:
     """Save a table with a report, without showing it."""
-    if folder := run_folder():
-        write_csv(data, folder / "output" / "tables" / f"{name}.csv")
+    if folder := output_folder():
+        write_csv(data, folder / "tables" / f"{name}.csv")
 
 
 def _file_note(path: str) -> str:
-    return f' <span class="file">{path}</span>' if run_folder() else ""
+    return f' <span class="file">{path}</span>' if output_folder() else ""
 
 
 @styled
@@ -124,10 +124,10 @@ def picture(drawn: Figure, alt: str, dpi: int = 150) -> tuple[dict[str, Any], di
 
 def figure(drawn: Figure, caption: str, name: str = "") -> None:
     """Show a figure. With a ``name``, a report also saves it as SVG and as 300 dpi PNG."""
-    folder = run_folder() if name else None
+    folder = output_folder() if name else None
     data, metadata = picture(drawn, caption, 300 if folder else 150)
     if folder:
-        (figures := folder / "output" / "figures").mkdir(parents=True, exist_ok=True)
+        (figures := folder / "figures").mkdir(parents=True, exist_ok=True)
         (figures / f"{name}.png").write_bytes(base64.b64decode(data["image/png"]))
         (figures / f"{name}.svg").write_bytes(render(drawn, "svg"))
     display(data, metadata=metadata, raw=True)
@@ -137,12 +137,12 @@ def figure(drawn: Figure, caption: str, name: str = "") -> None:
 
 def record(results: dict[str, Any]) -> None:
     """Add figures to a report's results.json. Outside a report, do nothing."""
-    if run_folder():
+    if output_folder():
         display({RESULTS_MIME: strict_json.dumps(results)}, raw=True)
 
 
 def save_rule(rule: Any, name: str) -> None:
     """Save a frozen rule with a report."""
-    if folder := run_folder():
-        (rules := folder / "output" / "rules").mkdir(parents=True, exist_ok=True)
+    if folder := output_folder():
+        (rules := folder / "rules").mkdir(parents=True, exist_ok=True)
         rule.save(rules / f"{name}.json")

@@ -104,7 +104,8 @@ def panels(
         + 0.2 * bool(x_label)
         + 0.22 * legend_rows
     )
-    figure = Figure((max(side * columns, 5.0), height), layout="constrained")
+    figure = Figure((max(side * columns, 5.0), height))
+    figure.set_layout_engine("constrained", wspace=0.05)
     axes = [figure.add_subplot(rows, columns, place) for place in range(1, len(titles) + 1)]
     for ax, title in zip(axes, wrapped, strict=True):
         ax.set_title(title)
@@ -122,7 +123,9 @@ def legend_above(
     figure: Figure, handles: Sequence[Any], labels: Sequence[str], columns: int = 5
 ) -> None:
     """Put one legend above all panels."""
-    columns = columns if figure.get_figwidth() > 6 else min(columns, 3)
+    columns = (
+        columns if figure.get_figwidth() > 6 else min(columns, 2 + (max(map(len, labels)) < 20))
+    )
     figure.legend(
         handles,
         labels,

@@ -39,7 +39,8 @@ def general(value: Any, digits: int = 3) -> str:
     if isinstance(value, str | int):
         return str(value)
     return _finite_or(
-        value, lambda n: f"{n:,.0f}" if 10**digits - 1 < abs(n) < 1e9 else f"{n:.{digits}g}"
+        value,
+        lambda n: f"{n:,.0f}" if min(10**digits - 1, 999.5) < abs(n) < 1e9 else f"{n:.{digits}g}",
     )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rocnb import __version__, options
-from rocnb.analysis.staging import RESULTS_MIME, stage
+from rocnb.analysis.staging import OUTPUT, RESULTS_MIME, stage
 from rocnb.files import strict_json
 from rocnb.files.exports import slug
 from rocnb.reporting.publishing import check_destination, publish
@@ -47,7 +47,7 @@ def merge(into: dict[str, Any], more: Mapping[str, Any]) -> None:
             into[key] = value
 
 
-def take_results(cells: Sequence[Any]) -> list[dict[str, Any]]:
+def _take_results(cells: Sequence[Any]) -> list[dict[str, Any]]:
     """Remove the outputs that hold recorded results, and return those results."""
     recorded = []
     for cell in cells:
@@ -76,17 +76,17 @@ def build(plan: Plan, kernels: int | None = None) -> dict[str, bytes]:
     sections = [load_section(name, {**plan.settings, **plan.parameters}) for name in plan.notebooks]
     with tempfile.TemporaryDirectory(prefix="rocnb-") as temporary:
         folder = Path(temporary)
+        (output := folder / OUTPUT).mkdir()
         if plan.loaded is not None:
             stage(folder, plan.loaded)
         with running(sections, folder, kernels):
             rendering = import_module("rocnb.reporting.rendering")  # slow, so done while they run
             results = {"format": strict_json.RESULTS_FORMAT, **strict_json.plain(plan.results())}
-        output = folder / "output"
         saved = sorted(path for path in output.rglob("*") if path.is_file())
         files = {path.relative_to(output).as_posix(): path.read_bytes() for path in saved}
 
     cells = [cell for section in sections for cell in section.cells]
-    for recorded in take_results(cells):
+    for recorded in _take_results(cells):
         merge(results, recorded)
     results["provenance"] = _provenance(plan)
     notebook = as_notebook(cells)

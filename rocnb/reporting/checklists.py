@@ -127,7 +127,8 @@ def tripod_map(results: dict[str, Any]) -> list[Row]:
             "22",
             "Full model",
             FILLED if "panels" in results or results["added_value"]["fitted"] else AUTHOR,
-            "The rules folder for panels; tables/models.csv for fitted risk models.",
+            "The rules folder. " * ("panels" in results)
+            + "tables/models.csv." * results.get("added_value", {}).get("fitted", False),
         ),
         (
             "23a",

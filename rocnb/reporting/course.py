@@ -18,7 +18,6 @@ INDEX = "index.html"
 
 def render_course(out: Any) -> Path:
     """Run notebooks 01 to 06 with their lesson cells, and write them as linked pages."""
-    from rocnb.reporting.builder import take_results
     from rocnb.reporting.execution import as_notebook, load_section, running
     from rocnb.reporting.rendering import render_cells, render_page
 
@@ -35,7 +34,6 @@ def render_course(out: Any) -> Path:
         INDEX: render_page("course.html.j2", title="ROC analysis, a short course", lessons=lessons)
     }
     for before, lesson, after in zip([None, *lessons], lessons, [*lessons[1:], None], strict=False):
-        take_results(lesson.cells)
         body, contents = render_cells(as_notebook(lesson.cells), lesson=True)
         pages[f"{lesson.name}.html"] = render_page(
             "lesson.html.j2", contents, title=lesson.title, body=body, before=before, after=after

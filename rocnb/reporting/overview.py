@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rocnb.analysis.cutpoint_study import OFTEN_TURNED
 from rocnb.analysis.default_markers import REPEATS
 from rocnb.display.wording import counted, fixed, listing, percent, rule, span, with_ci
 from rocnb.stats.criteria import CRITERIA
@@ -53,7 +54,8 @@ def _rows(results: dict[str, Any], markers: dict[str, Any]) -> list[dict[str, st
                 "apparent": " / ".join(_rates(cut)),
             }
         )
-    if panel := results.get("panels", {}).get("forward selection"):
+    panel = results.get("panels", {}).get("forward selection")
+    if panel and len(panel["markers"]) > 1:
         se, sp = _rates(panel, "cv_")
         rows.append(
             {
@@ -127,7 +129,7 @@ def _marker_cautions(marker: dict[str, Any], results: dict[str, Any], detailed: 
         ),
         (marker["auc"] < 0.5, "The data point against the direction stated for {}."),
         (
-            cut.get("direction_turned", 0) > 0.05,
+            cut.get("direction_turned", 0) > OFTEN_TURNED,
             "The direction came from the data, and over 5% of resamples reversed it, for {}.",
         ),
         (
@@ -176,6 +178,7 @@ def _cautions(results: dict[str, Any], markers: dict[str, Any]) -> list[str]:
             "that selection, for whichever marker takes the same place."
         )
     cautions += map(REPEATS.format, data["repeated_identifiers"])
+    cautions += results.get("panel_cautions", [])
     smaller = min(("n_cases", "n_controls"), key=data.get)
     if data[smaller] < FEW_SUBJECTS:
         cautions.append(f"With {counted(data[smaller], smaller[2:-1])}, every figure is imprecise.")
@@ -216,4 +219,5 @@ def overview(results: dict[str, Any]) -> dict[str, Any]:
         "cautions": _cautions(results, markers),
         "criterion": CRITERIA[results["criterion"]][1],
         "sliders": sliders,
+        "estimated": [name for name, marker in markers.items() if not marker["direction_stated"]],
     }

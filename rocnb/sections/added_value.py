@@ -225,7 +225,8 @@ def net_benefit(result: AddedValue) -> None:
     draw_benefit_change(result, axes[1])
     show.figure(
         figure,
-        "Net benefit in true positives per subject, at a prevalence of "
+        f"{'Cross-validated net' if result.fit else 'Net'} benefit in true positives per subject, "
+        "at a prevalence of "
         f"{100 * result.prevalence:.3g}%, with pointwise 95% bootstrap intervals.",
         "decision_curves",
     )

@@ -201,13 +201,13 @@ def union_geometry(studies: Studies) -> None:
     )
     same = [name for name, (union, youden) in pairs.items() if union.vertex == youden.vertex]
     other = [
-        f"{name} (J {fixed(union.youden)} against {fixed(youden.youden)})"
+        f"{name} (J {fixed(union.youden)}, against {fixed(youden.youden)} at best)"
         for name, (union, youden) in pairs.items()
         if name not in same
     ]
     show.text(
         f"The Index of Union picks Youden's threshold for {listing(same)}." * bool(same),
-        f"It picks another threshold than Youden's for {listing(other)}." * bool(other),
+        f"The two criteria choose different thresholds for {listing(other)}." * bool(other),
     )
 
 

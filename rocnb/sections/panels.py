@@ -27,6 +27,7 @@ from rocnb.stats.panels import Panel
 from rocnb.stats.screening import noise_score
 
 _MOST_ROWS = 30
+_NOT_NORMAL = 0.05
 _NAMES = {
     SELECTED: "Selected markers, Su-Liu",
     "su_liu": "All markers, Su-Liu",
@@ -34,7 +35,7 @@ _NAMES = {
 }
 
 
-def ranking(cohort: Cohort) -> None:
+def ranking(cohort: Cohort, log: bool) -> None:
     """Tabulate the best markers, and compare them with what noise would reach."""
     table = cohort.ranking
     rows = [
@@ -63,12 +64,24 @@ def ranking(cohort: Cohort) -> None:
         noise_score(cohort.n_cases, cohort.n_controls, len(table), q) for q in (0.5, 0.95)
     )
     show.text(
-        f"Had all {len(table):,} markers been independent noise, the best would typically score "
+        f"Had the {len(table):,} markers been independent noise, the best would typically score "
         f"{fixed(typical)} at these sample sizes, and reach {fixed(rare)} one time in twenty.",
         f"The best here scores {fixed(table['score'].iloc[0])}, and "
         f"{counted(int((table['q_value'] < 0.05).sum()), 'marker has', 'markers have')} q below "
         "0.05.",
     )
+    best = table[:_MOST_ROWS]
+    skewed = best.index[
+        (best["score"] - best["binormal_score"] > _NOT_NORMAL) & (best["q_value"] < 0.05)
+    ]
+    if len(skewed) and not log:
+        caution = (
+            f"Panels assume roughly normal markers, and undervalue {listing(skewed, 5)}, whose "
+            f"binormal score is over {_NOT_NORMAL} below the empirical one. For skewed markers, "
+            "try --log."
+        )
+        show.text(caution)
+        show.record({"panel_cautions": [caution]})
 
 
 @styled

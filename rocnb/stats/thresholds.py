@@ -15,7 +15,7 @@ from rocnb.stats.counts import Counts
 
 NOBODY = "nobody is positive"
 FEWEST_SHOWN = 5  # figures about fewer subjects would give away single patients' values
-_LONG = 12  # characters; a longer threshold is a computed value, and is shortened
+_LONG = 7  # significant digits; a longer threshold is a computed value, and is shortened
 
 
 def number_text(value: Any) -> str:
@@ -67,8 +67,8 @@ def rule_at(counts: Counts, marker: Marker, vertex: int) -> str:
     if not vertex:
         return NOBODY
     threshold = threshold_at(counts, marker, vertex)
-    if len(repr(threshold)) > _LONG:
-        threshold = short_threshold(counts, marker, vertex, 6)
+    if isinstance(threshold, float) and float(f"{threshold:.{_LONG}g}") != threshold:
+        threshold = short_threshold(counts, marker, vertex, 5)
     return rule_text(marker, counts.higher, threshold)
 
 

@@ -85,6 +85,16 @@ def validate_columns(
         ["development", "validation", "shift"],
     )
     notes = list(curve.notes)
+    before = rule.development
+    if (curve.n_cases, curve.n_controls, curve.auc) == (
+        before["n_cases"],
+        before["n_controls"],
+        before["apparent"].get("auc"),
+    ):
+        notes.append(
+            "The sizes and the AUC equal the development cohort's. If these are the same data, "
+            "this is no validation."
+        )
     known = np.ones(groups.is_case.size, bool) if groups.known is None else groups.known
     lacking = (
         groups.is_case.sum() - curve.n_cases,
