@@ -9,7 +9,8 @@ import numpy as np
 from bs4 import UnicodeDammit
 
 from rocnb.errors import InputError
-from rocnb.limits import check_bytes
+from rocnb.files.sheet import SAMPLE_ROWS
+from rocnb.limits import check_bytes, check_shape
 
 _BEST_COMPRESSION = 1032  # what deflate can reach
 
@@ -21,13 +22,15 @@ def read_bytes(path: Path) -> Any:
     with path.open("rb") as packed:
         packed.seek(-4, io.SEEK_END)
         declared = int.from_bytes(packed.read(4), "little")  # modulo 4 GiB, hence the count below
-    pieces, size = [], 0
+    pieces, size, lines = [], 0, 0
     with gzip.open(path) as unpacked:
         while piece := unpacked.read(2**24):
             size += len(piece)
             check_bytes(
                 max(size, min(declared, _BEST_COMPRESSION * path.stat().st_size)), path.name
             )
+            lines += piece.count(b"\n")
+            check_shape(lines - SAMPLE_ROWS, 1, f"The start of {path.name}")
             pieces.append(piece)
     return b"".join(pieces)
 
