@@ -19,14 +19,7 @@ from rocnb.files.margins import trim
 from rocnb.files.sheet import ReadOptions, Sheet
 from rocnb.files.typed_formats import PACKAGES, read_package_file, read_parquet, sheet_from_frame
 from rocnb.inputs.cells import Cells, Parsed, Spelling, parse_cells
-from rocnb.inputs.columns import (
-    ATTRS_KEY,
-    Column,
-    as_column,
-    as_frame,
-    as_list,
-    find_name,
-)
+from rocnb.inputs.columns import ATTRS_KEY, Column, as_column, as_frame, as_list, find_name
 from rocnb.inputs.labels import label_text
 from rocnb.inputs.markers import spelled_if_overlapping
 from rocnb.limits import check_bytes

@@ -10,7 +10,7 @@ from rocnb.display.style import single, styled
 from rocnb.display.validation import draw_validation
 from rocnb.display.wording import counted, fixed, general, listing, percent, rule, signed, with_ci
 from rocnb.files.rule_file import rule_document
-from rocnb.sections.cutpoints import accuracy_table
+from rocnb.sections.accuracy import accuracy_table
 from rocnb.stats.validation import Validation
 
 

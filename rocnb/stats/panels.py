@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rocnb.errors import InputError, require_choice, require_fraction
-from rocnb.inputs.columns import as_list, find_name
-from rocnb.inputs.labels import Outcome, require_both_groups
+from rocnb.errors import require_choice, require_fraction
+from rocnb.inputs.labels import Outcome
 from rocnb.inputs.markers import Marker, MarkerSet, as_marker_set, outcome_and_frame
 from rocnb.limits import check_count
 from rocnb.stats import linear_scores
@@ -19,8 +18,9 @@ from rocnb.stats.criteria import Criterion
 from rocnb.stats.cross_validation import FEWEST_PER_GROUP, judge, stratified_folds, summarise
 from rocnb.stats.curve import RocCurve, build_curve
 from rocnb.stats.cutpoints import Cutpoint, choose_cutpoint
-from rocnb.stats.equation import Equation, logarithm
+from rocnb.stats.equation import Equation
 from rocnb.stats.linear_scores import LinearScore
+from rocnb.stats.panel_data import Prepared, filled, prepare, row_means
 from rocnb.stats.results import Result, Seed
 from rocnb.stats.rules import Rule, development_figures, marker_summaries
 from rocnb.stats.thresholds import short_threshold
@@ -126,82 +126,6 @@ class Panel(Result):
         return self.weights.to_frame().assign(frequency=self.frequency).fillna(0)
 
 
-@dataclass(frozen=True)
-class _Prepared:
-    """Model-ready values, cases first, divided by ``scale`` so that squares stay representable."""
-
-    values: np.ndarray
-    n1: int
-    scale: np.ndarray
-    logged: np.ndarray
-    has_gaps: bool
-    notes: list[str]
-
-
-def _prepare(outcome: Outcome, markers: MarkerSet, log: Any) -> _Prepared:
-    names, values = markers.names, markers.numbers()
-    logged = np.full(len(names), log is True)
-    if not isinstance(log, bool):
-        index = pd.Index(names)
-        logged = index.isin([find_name(name, index, "marker") for name in as_list(log)])
-    known = np.ones(values.shape[1], bool) if outcome.known is None else outcome.known
-    complete = known & ~np.isnan(values).any(axis=0)
-    groups = outcome.is_case & known, ~outcome.is_case & known
-    require_both_groups(groups[0].sum(), groups[1].sum(), outcome.name, "the panel")
-    # Scattered gaps in many markers can leave hardly a complete row.
-    has_gaps = (
-        any(2 * (group & complete).sum() < group.sum() for group in groups) and len(names) > 10
-    )
-    used = known if has_gaps else complete
-    rows = [np.flatnonzero(group & used) for group in groups]
-    require_both_groups(rows[0].size, rows[1].size, outcome.name, "the panel")
-    values = values.take(np.concatenate(rows), axis=1)
-    for position in np.flatnonzero(logged):
-        values[position] = logarithm(values[position], names[position])
-    high, low = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
-    largest = np.nan_to_num(np.maximum(high, -low), posinf=np.inf)
-    if np.isinf(largest).any():
-        name = names[np.isinf(largest).argmax()]
-        raise InputError(
-            f"Marker {name!r} has an infinite value, which cannot be weighted. Leave it out."
-        )
-    if not (high > low).any():
-        raise InputError(
-            "Every marker is constant on the rows used, so there is nothing to combine."
-        )
-    scale = 2.0 ** np.frexp(largest)[1]
-    values /= scale[:, None]
-
-    notes = []
-    if has_gaps:
-        notes.append(
-            "Under half of a group has every marker, so gaps were filled with the training rows' "
-            "mean."
-        )
-    elif dropped := int((~used).sum()):
-        notes.append(
-            f"Rows without the outcome or one of the candidate markers were dropped ({dropped:,})."
-        )
-    censored = [m.name for m in markers.special.values() if m.censored]
-    for which, sentence in (
-        (censored, "Censored results enter the score at their limit"),
-        ([names[i] for i in np.flatnonzero(~(high > low))], "Constant markers have no weight"),
-    ):
-        if which:
-            notes.append(
-                f"{sentence}: {', '.join(map(str, which[:6]))}{', ...' * (len(which) > 6)}."
-            )
-    return _Prepared(values, rows[0].size, scale, logged, has_gaps, notes)
-
-
-def _means(values: np.ndarray) -> np.ndarray:
-    return np.nansum(values, axis=1) / np.maximum((~np.isnan(values)).sum(axis=1), 1)
-
-
-def _filled(values: np.ndarray, means: np.ndarray | None) -> np.ndarray:
-    return values if means is None else np.where(np.isnan(values), means[:, None], values)
-
-
 def fit_panel(
     outcome: Outcome,
     markers: MarkerSet,
@@ -216,22 +140,22 @@ def fit_panel(
 ) -> Panel:
     """Run the pipeline on all rows, and again inside each training fold."""
     criterion = criterion if isinstance(criterion, Criterion) else Criterion(criterion)
-    prepared = _prepare(outcome, markers, log)
+    prepared = prepare(outcome, markers, log)
     values, names = prepared.values, markers.names
     is_case = np.arange(values.shape[1]) < prepared.n1
     splits = stratified_folds(is_case, folds, repeats, rng)
 
     def pipeline(rows: np.ndarray) -> tuple[LinearScore, np.ndarray | None]:
         training = values.take(rows, axis=1)
-        means = _means(training) if prepared.has_gaps else None
-        model = fit(_filled(training, means), int(is_case[rows].sum()))
+        means = row_means(training) if prepared.has_gaps else None
+        model = fit(filled(training, means), int(is_case[rows].sum()))
         return model, None if means is None else means[model.chosen]
 
     def one_fold(
         train: np.ndarray, test: np.ndarray, repeat: int
     ) -> tuple[list[float], np.ndarray]:
         model, means = pipeline(train)
-        scores = np.einsum("m,ms->s", model.weights, _filled(values[model.chosen], means))
+        scores = np.einsum("m,ms->s", model.weights, filled(values[model.chosen], means))
         scores[np.isnan(values[model.chosen]).all(axis=0)] = np.nan
         return judge(
             scores[train], is_case[train], scores[test], is_case[test], criterion
@@ -297,10 +221,10 @@ def _printed(equation: Equation, markers: dict[Any, Marker], cut: Cutpoint) -> t
     return f"score >= {threshold:.{digits}g}" if cut.vertex else cut.rule, equation.text(digits)
 
 
-def _path_table(model: LinearScore, prepared: _Prepared, names: list[Any]) -> pd.DataFrame:
+def _path_table(model: LinearScore, prepared: Prepared, names: list[Any]) -> pd.DataFrame:
     order = [marker for marker, _, _ in model.path]
     values = prepared.values[order]
-    values = _filled(values, _means(values))
+    values = filled(values, row_means(values))
     rows = []
     for k, (marker, score, objective) in enumerate(model.path, 1):
         units = 2 * values.shape[1] * np.log(prepared.scale[order[:k]]).sum()
