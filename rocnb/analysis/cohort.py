@@ -97,10 +97,10 @@ class Cohort:
         return curves
 
 
-def open_data(data: Any, reading: Mapping[str, Any] | None) -> Table:
+def open_data(data: Any, reading: Mapping[str, Any] | None, outcome: str | None) -> Table:
     """Read a file, a frame, or the example of that name."""
     source = example_path(data) if is_example(data) else data
-    return open_table(source, read_options(**reading or {}))
+    return open_table(source, read_options(**reading or {}, outcome=outcome))
 
 
 def load_cohort(
@@ -141,7 +141,7 @@ def load_cohort(
         usual = EXAMPLES[data]
         outcome, positive = usual["outcome"], usual.get("positive")
         markers = markers or usual["markers"]
-    table = open_data(data, reading)
+    table = open_data(data, reading, outcome)
     columns = table.frame.columns
     if outcome is None:
         raise InputError(

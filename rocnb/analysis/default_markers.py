@@ -67,7 +67,7 @@ def default_markers(table: Table, reserved: Collection[str]) -> tuple[list[str],
         values = np.asarray(table.frame[name].dropna()) if kind.kind in "iuf" else np.empty(0)
         whole = bool(np.isfinite(values).all() and (values % 1 == 0).all())
         if words in ({"pt"}, {"no"}):  # or prothrombin time, or nitric oxide
-            named = pd.Series(values).is_unique
+            named = bool((np.diff(values) > 0).all())
         if named and whole:
             left[name] = IDENTIFIER
         elif column.problem:

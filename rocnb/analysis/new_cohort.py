@@ -49,8 +49,9 @@ def load_validation(
         raise InputError("A validation needs both a rule file and a table.")
     else:
         frozen = rocnb.load_rule(rule)
-    table = open_data(data, reading)
-    column = table.column(outcome or frozen.development["outcome"])
+    outcome = outcome or frozen.development["outcome"]
+    table = open_data(data, reading, outcome)
+    column = table.column(outcome)
     result = validate_columns(frozen, column, table.column, positive, check_prevalence(prevalence))
     repeats = [REPEATS.format(name) for name in repeated_identifiers(table, [column.name])]
     return NewCohort(table, replace(result, notes=(*result.notes, *repeats)))

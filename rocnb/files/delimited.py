@@ -22,7 +22,7 @@ from rocnb.inputs.cells import Cells
 from rocnb.inputs.numbers import is_plain_number, looks_like_data, shows_decimal_point
 from rocnb.limits import check_shape
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"  # in a tie the comma loses, since it also occurs inside cells
 _SAMPLE_CHARACTERS = 2**16
 _SAMPLE_CELLS = 100_000
 
@@ -63,14 +63,21 @@ def _sample(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     return rows, ends
 
 
-def _plausibility(rows: list[list[str]]) -> float:
-    """Score a separator: rows of one width, and cells that are whole numbers rather than halves."""
+def _plausibility(rows: list[list[str]], separator: str) -> float:
+    """Score a separator: it gives rows of one width, and leaves no other separator in the cells."""
     rows = [row for row in rows if any(row)]
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
-        return 0
-    cells = [cell.strip() for row in rows[-20:] for cell in row[:SAMPLE_COLUMNS] if cell.strip()]
-    return max(widths.values()) / len(rows) + sum(map(looks_like_data, cells)) / max(len(cells), 1)
+        return -1
+    others = set(_SEPARATORS) - {separator}
+    unsplit = sum(
+        any(
+            others & set(cell) and not looks_like_data(cell.strip())
+            for cell in row[:SAMPLE_COLUMNS]
+        )
+        for row in rows
+    )
+    return (max(widths.values()) - unsplit / 2) / len(rows)
 
 
 def _count(data: bytes, character: str) -> int:
@@ -89,9 +96,9 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     text, encoding = decode(data, options.encoding, path.name)
     present = [mark for mark in _SEPARATORS if text.find(mark, 0, 2**20) >= 0] or [","]
     samples = {mark: _sample(text, mark) for mark in present}
-    separator = max(samples, key=lambda mark: _plausibility(samples[mark][0]))
+    separator = max(samples, key=lambda mark: _plausibility(samples[mark][0], mark))
     rows, ends = samples[separator]
-    header = find_header(rows, options.header_row, path.name)
+    header = find_header(rows, options, path.name)
     headers = rows[header]
     check_shape(n_lines - header - 1, len(headers), path.name)
 
@@ -110,7 +117,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     del text
     kinds = [_plain_type(name, body, place, options) for place, name in enumerate(headers)]
     dialect = _Dialect(encoding, separator, quoted, ends[header], header + 2)
-    table, numbers = _split(data, dialect, kinds, path.name)
+    table, numbers, notes = _split(data, dialect, kinds, path.name)
     for extra in table.columns[named:]:
         if (row := pc.index(pc.is_valid(extra), True).as_py()) >= 0:
             raise _ragged(path.name, numbers[row], width, named)
@@ -119,7 +126,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
         texts = [cells for cells in columns if cells.text.type == pa.string()]
         _refuse_swallowed_rows(texts, numbers, separator, width, path.name)
     how = {"format": "text", "encoding": encoding, "separator": separator, "title_rows": header}
-    return Sheet(headers, columns, numbers, how)
+    return Sheet(headers, columns, numbers, how | {"annotation_rows": notes})
 
 
 def _plain_type(name: str, body: list[list[str]], place: int, options: ReadOptions) -> Any:
@@ -146,8 +153,8 @@ def _ragged(name: str, row: int, found: int, expected: int, text: str = "") -> I
     )
 
 
-def _split(data: Any, dialect: _Dialect, kinds: list[Any], name: str) -> tuple[Any, Any]:
-    """Return the cells as an Arrow table, and each row's number in the file."""
+def _split(data: Any, dialect: _Dialect, kinds: list[Any], name: str) -> tuple[Any, Any, int]:
+    """Return an Arrow table, each row's number in the file, and how many notes stood below."""
     names = [str(position) for position in range(len(kinds))]
     skipped: list[int] = []
     ragged: list[Any] = []
@@ -155,7 +162,8 @@ def _split(data: Any, dialect: _Dialect, kinds: list[Any], name: str) -> tuple[A
     def on_odd_row(row: Any) -> str:
         if row.text.strip(dialect.separator + ' \t"\x1a'):
             ragged.append(row)
-            return "error"
+            if row.actual_columns > 1:  # a lone cell may be a note below the table
+                return "error"
         skipped.append(row.number - dialect.lines_above - 1)
         return "skip"
 
@@ -191,11 +199,18 @@ def _split(data: Any, dialect: _Dialect, kinds: list[Any], name: str) -> tuple[A
         except pa.ArrowInvalid as error:
             if not ragged:
                 raise InputError(f"{name} seems to have a quote that is never closed.") from error
-            row = ragged[0]
-            number = dialect.first_row + row.number - dialect.lines_above - 1
-            raise _ragged(name, number, row.actual_columns, len(kinds), row.text) from None
+            table = None
+    if ragged:
+        row, place = ragged[0], ragged[0].number - dialect.lines_above - 1
+        after = (
+            None
+            if table is None
+            else table.slice(max(place - 1 - sum(s < place - 1 for s in skipped), 0))
+        )
+        if after is None or any(column.null_count < len(after) for column in after.columns):
+            raise _ragged(name, dialect.first_row + place, row.actual_columns, len(kinds), row.text)
     numbers = np.arange(dialect.first_row, dialect.first_row + len(table) + len(skipped))
-    return table, np.delete(numbers, skipped) if skipped else numbers
+    return table, np.delete(numbers, skipped) if skipped else numbers, len(ragged)
 
 
 def _refuse_swallowed_rows(

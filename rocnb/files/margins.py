@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocnb.errors import InputError
-from rocnb.files.sheet import SAMPLE_COLUMNS, UNIT, Sheet
+from rocnb.files.sheet import SAMPLE_COLUMNS, Sheet, mostly_units
 from rocnb.inputs.cells import Cells
 from rocnb.inputs.numbers import looks_like_data
 
 _SUMMARY = re.compile(
-    r"(grand )?(totals?|sum|mean|average|median|sd|std\.? ?dev\.?|minimum|maximum|count):?", re.I
+    r"(grand )?(totals?|sum|mean|average|median|std\.? ?dev\.?|minimum|maximum|count):?", re.I
 )
-_SUMMARY_OR_NAME = ("min", "max", "n")
+_SUMMARY_OR_NAME = ("min", "max", "n", "sd", "se", "sem")
 _MOST_BELOW = 10
 
 
@@ -79,7 +79,14 @@ def _stands_alone(column: Any, text: str) -> bool:
 def _annotations(columns: list[Any], rows: np.ndarray) -> list[int]:
     """Return which of the filled ``rows`` hold units under the header, or totals or notes below."""
     found, first = [], _written(columns, rows[0])
-    if first and all(UNIT.fullmatch(text) and _stands_alone(own, text) for own, text in first):
+    if (
+        first
+        and mostly_units([text for _, text in first])
+        and all(
+            _stands_alone(*cell) and (cell[1] == "-" or not looks_like_data(cell[1]))
+            for cell in first
+        )
+    ):
         found.append(rows[0])
     doubtful = []
     for row, above in zip(rows[:0:-1][:_MOST_BELOW], rows[-2::-1], strict=False):
@@ -110,7 +117,10 @@ def trim(name: str, sheet: Sheet) -> tuple[dict[str, Any], np.ndarray, dict[str,
     if "title_rows" not in sheet.how:  # in a typed format, an empty row is a subject with gaps
         return columns, sheet.rows, {}
     annotations = _annotations(list(columns.values())[:SAMPLE_COLUMNS], np.flatnonzero(keep))
-    skipped = {"empty_rows": int((~keep).sum()), "annotation_rows": len(annotations)}
+    skipped = {
+        "empty_rows": int((~keep).sum()),
+        "annotation_rows": len(annotations) + sheet.how.get("annotation_rows", 0),
+    }
     keep[annotations] = False
     if keep.all():
         return columns, sheet.rows, skipped

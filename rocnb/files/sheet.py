@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from rocnb.errors import InputError
-from rocnb.inputs.columns import bare_name
+from rocnb.inputs.columns import bare_name, name_key
 from rocnb.inputs.numbers import looks_like_data
 
 SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 60
 _LOWEST_HEADER = 40
 UNIT = re.compile(
-    r"(?!#?n/a$)([^\d\s<>+-]\S*/.*|10\^?\d+/.*)|[(\[]\D.*[)\]]|%|-|years?|days?|mm ?hg|[kcm][gm]",
+    r"(?!#?n/a$)([^\d\s<>+-]\S*/.*|10\^?\d+/.*)|[(\[]\D.*[)\]]|%|-|years?|days?|mm ?hg|"
+    r"[kcm][gm]|[fmd]l|[pnµ]g|i?u|bpm|s|sec|0/1",
     re.IGNORECASE,
 )
 
@@ -30,6 +31,7 @@ class ReadOptions:
     header_row: int | None = None
     missing: tuple[str, ...] = ()
     text_columns: tuple[str, ...] = ()
+    outcome: str | None = None  # a name that the header should have
 
     def is_text(self, header: str) -> bool:
         """Tell whether a column holds identifiers, which must stay as they were typed."""
@@ -47,13 +49,14 @@ class Sheet:
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
-def find_header(rows: Sequence[Sequence[str]], stated: int | None, name: str) -> int:
+def find_header(rows: Sequence[Sequence[str]], options: ReadOptions, name: str) -> int:
     """Return the header's position among a table's first rows.
 
-    It is the last of the fullest rows of words that are neither units nor found among the data, as
-    a group's label would be. Failing that, as when the names are numbers, it is the first full row.
+    It is the fullest row that names the outcome. Without that, it is the last of the fullest rows
+    of words that are neither units nor found in other rows, as a group's label would be. Failing
+    that, as when the names are numbers, it is the first full row.
     """
-    if stated is not None:
+    if (stated := options.header_row) is not None:
         if not 1 <= stated <= len(rows) or not any(cell.strip() for cell in rows[stated - 1]):
             raise InputError(f"{name} has no header in row {stated} (--header-row).")
         return stated - 1
@@ -66,14 +69,18 @@ def find_header(rows: Sequence[Sequence[str]], stated: int | None, name: str) ->
         raise InputError(f"{name} is empty.")
     width = sorted(map(len, filled.values()))[(3 * len(filled)) // 4]
     broad = [position for position, cells in filled.items() if 2 * len(cells) > width]
+    if options.outcome is not None:
+        wanted = name_key(options.outcome)
+        if named := [p for p in broad[:_LOWEST_HEADER] if wanted in map(name_key, rows[p])]:
+            return max(named, key=lambda position: len(filled[position]))
     wordy = [p for p in broad[:_LOWEST_HEADER] if not any(map(looks_like_data, filled[p]))]
     numbers_until = max((p for p in broad if any(map(looks_like_data, filled[p]))), default=0)
     candidates = [
         position
         for position in wordy
         if position < numbers_until
-        and not (position - 1 in wordy and _mostly_units(filled[position]))
-        and not _shares_a_cell(rows, position, [other for other in broad if other not in wordy])
+        and not (position - 1 in wordy and mostly_units(filled[position]))
+        and not _shares_a_cell(rows, position, [p for p in broad if filled[p] != filled[position]])
     ]
     if candidates:
         header = max(candidates, key=lambda position: (len(filled[position]), position))
@@ -81,7 +88,7 @@ def find_header(rows: Sequence[Sequence[str]], stated: int | None, name: str) ->
             position for position in candidates if filled[position] == filled[header]
         )  # if repeated
     first = next(position for position in broad if len(filled[position]) >= width - 1)
-    if all(map(looks_like_data, filled[first])):
+    if all(looks_like_data(cell.strip()) for cell in rows[first] if cell.strip()):
         raise InputError(
             f"{name} seems to have no header: row {first + 1} holds only numbers. Add a row of "
             "column names, or give its number with --header-row."
@@ -89,7 +96,8 @@ def find_header(rows: Sequence[Sequence[str]], stated: int | None, name: str) ->
     return first
 
 
-def _mostly_units(cells: list[str]) -> bool:
+def mostly_units(cells: list[str]) -> bool:
+    """Tell whether at least half of a row's cells look like units."""
     return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
 
 

@@ -124,7 +124,10 @@ def _assemble(name: str, sheet: Sheet, options: ReadOptions) -> Table:
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow releases the GIL
         each = pool.map if len(rows) > 20_000 else map
         parsed = dict(zip(columns, each(parse, columns, repeat(spelling)), strict=True))
-    marks = Counter(column.decimal for column in parsed.values() if column.decimal)
+    marks: Counter[str] = Counter()
+    for column in parsed.values():
+        if column.decimal:
+            marks[column.decimal] += not column.stray
     if marks:
         spelling = replace(spelling, other_columns=marks)
         parsed |= {h: parse(h, spelling) for h, column in parsed.items() if column.undecided}

@@ -30,7 +30,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Sheet:
         rows = sheet.to_python(skip_empty_area=False)
         how = {"format": "spreadsheet", "sheet": sheet.name, "sheets": len(workbook.sheet_names)}
     sample = [[label_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
-    header = find_header(sample, options.header_row, path.name)
+    header = find_header(sample, options, path.name)
     body = rows[header + 1 :]
     if not body:
         raise InputError(f"Sheet {sheet.name!r} of {path.name} has a header but no rows.")

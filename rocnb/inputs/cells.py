@@ -45,6 +45,7 @@ class Parsed:
 
     values: Any
     decimal: str | None = None  # the mark that its own cells prove
+    stray: bool = False  # few of its cells prove that mark, so it says little of other columns
     undecided: bool = False  # some cell has two readings, and no cell of the column decides
     problem: str | None = None
     limits: dict[str, list[float]] = field(default_factory=dict)
@@ -148,7 +149,9 @@ def _parse_spelled(cells: Cells, text: pa.Array, filled: pa.Array, spelling: Spe
     n_numbers, n_words = counts[readable].sum() + n_stored, counts[~readable].sum()
     # Bands such as <65 and >=65, with no measured value, are labels too.
     bands = len(written) and not n_stored and pc.all(pc.not_equal(bare, dressed)).as_py()
-    if bands or (n_words and 4 * n_numbers < n_words):
+    # Numbers outnumbered by one or two words, such as <LOD, are still a marker's.
+    numeric = n_numbers >= n_words or (n_numbers >= 5 and (~readable).sum() <= 3)
+    if bands or not numeric:
         return Parsed(tidy_labels(_as_text(cells, text)))
     if n_words:
         return complain(
@@ -163,6 +166,7 @@ def _parse_spelled(cells: Cells, text: pa.Array, filled: pa.Array, spelling: Spe
         if (~reads["."] | ~reads[","]).any()
         else None
     )
+    stray = shown is not None and 4 * counts[proof[shown]].sum() < n_numbers
     two_readings = _flags(pc.match_substring_regex(bare, numbers.TWO_READINGS))
     undecided = bool(two_readings.any()) and not (spelling.decimal or shown)
     decimal = spelling.decimal or shown or "."
@@ -186,13 +190,13 @@ def _parse_spelled(cells: Cells, text: pa.Array, filled: pa.Array, spelling: Spe
     limits = _move_past_limits(dressed, distinct)
     if not limits and not n_stored and pc.all(pc.match_substring_regex(plain, r"^-?\d+$")).as_py():
         if (whole := _cast(plain, pa.int64())) is not None:
-            return Parsed(_integers(whole.take(encoded.indices)), shown, undecided)
+            return Parsed(_integers(whole.take(encoded.indices)), shown, stray, undecided)
         exact = np.array([*map(int, plain.to_pylist()), None], object)
-        return Parsed(exact[index], shown, undecided)
+        return Parsed(exact[index], shown, stray, undecided)
     values = distinct[index]
     if cells.stored is not None:
         values = np.where(np.isnan(cells.stored), values, cells.stored)
-    return Parsed(values, shown, undecided, limits=limits)
+    return Parsed(values, shown, stray, undecided, limits=limits)
 
 
 def _unproven_mark(
@@ -205,8 +209,12 @@ def _unproven_mark(
     customary = {",": ".", ";": ","}.get(spelling.separator or "")
     if len(spelling.other_columns) == 1:
         ((mark, columns),) = spelling.other_columns.items()
-        # One column against the separator's custom may be a time or a code rather than a number.
-        if customary in (mark, None) or columns > 1 or (mark == own and not whole_beside):
+        trusted = customary in (mark, None) or columns > 1
+        if mark == own:
+            return mark if trusted or not whole_beside else ""
+        # Taking the other mark multiplies by 1,000, and a column of times or codes can suggest it.
+        expected = customary == mark or whole_beside or (customary is None and columns > 1)
+        if columns and trusted and expected and (stored is None or not np.nansum(stored % 1)):
             return mark
     elif not commas and points and customary != ",":
         in_memory = spelling.separator is None and stored is None
@@ -258,7 +266,7 @@ def tidy_labels(labels: Any) -> Any:
     doubtful = seen.intersection(numbers.MISSING_WORDS)
     others = seen - doubtful
     if any(others <= set(pair) for pair in KNOWN_PAIRS):
-        real = set()
+        real = doubtful & {"none", "nil", "-"} if len(others) == len(doubtful) == 1 else set()
     elif len(others) == 1 and len(doubtful) == 1:
         real = doubtful & {"na", "none", "nil", "null", "-"}
     else:

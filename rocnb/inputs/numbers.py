@@ -91,8 +91,13 @@ def is_plain_number(cell: str | None) -> bool:
 
 
 def looks_like_data(cell: str) -> bool:
-    """Tell whether a filled cell is a number or a spelling of missing, and so hardly a header."""
-    return _LOOKS_NUMERIC.fullmatch(cell) is not None or cell.lower() in _MISSING_SET
+    """Tell whether a filled cell is a number or a spelling of missing, and so hardly a header.
+
+    Na, in just that letter case, is sodium.
+    """
+    return _LOOKS_NUMERIC.fullmatch(cell) is not None or (
+        cell.lower() in _MISSING_SET and cell != "Na"
+    )
 
 
 def without_dress(cells: pa.Array) -> pa.Array:

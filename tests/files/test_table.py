@@ -305,6 +305,8 @@ def test_units_totals_and_notes_are_no_patients(above, below, rows, write):
     [
         "y;x;time\n0;1,850;8.30\n1;2,200;10.45\n",
         'y,x,codes\n0,1.234,"1,2"\n1,3.456,3\n',
+        "y\tx\tbmi\n0\t1.234\t21\n1\t2.345\t24,5\n",
+        'y,x,a,b\n0,1.234,"1,2","1,2"\n1,3.456,"2,3","3,4"\n',
         "y;x;icd\n0;850;250.0\n1;1.200;428.0\n",
         'y,x\n0,0.85\n0,1.5\n0,"1,250"\n1,2.4\n',
     ],
@@ -354,3 +356,23 @@ def test_bands_switches_and_single_precision(write, tmp_path):
         assert rocnb.roc("y", "x", data=data).at(0.7).tp == 2
     with pytest.raises(rocnb.InputError, match="No control"):
         rocnb.auc(["cancer", "N/A"], [1, 2], positive="cancer")
+
+
+@pytest.mark.parametrize("separator", ";\t")
+@pytest.mark.parametrize("title", ["", "Export, ward A\nPlate, first\n"])
+def test_decimal_commas_are_not_taken_for_the_separator(separator, title, write):
+    rows = [["id", "site", "y", "crp"]] + [[f"P{i}", "a", "no", f"{i},5"] for i in range(12)]
+    table = rocnb.read_table(write(title + "".join(separator.join(row) + "\n" for row in rows)))
+    assert table["crp"].sum() == 72
+
+
+def test_lists_in_a_cell_do_not_change_the_separator(write):
+    assert rocnb.read_table(write("y,x,codes\n" + "1,2.5,a;b\n" * 9))["x"].sum() == 22.5
+
+
+def test_initials_sodium_units_and_an_unpadded_note(write):
+    text = "Exported,2024\nwho,y,Na,MCV\n,0/1,mmol/L,fL\nAB,0,140,90\nSD,1,130,80\n\nEnd of list\n"
+    assert rocnb.read_table(write(text))["Na"].tolist() == [140, 130]
+    for misplaced in (text + "CD,1,135,85\n", text.replace("\n\n", "\n")):
+        with pytest.raises(rocnb.InputError, match="ragged"):
+            rocnb.read_table(write(misplaced))
