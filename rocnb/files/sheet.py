@@ -104,7 +104,7 @@ def mostly_units(cells: list[str]) -> bool:
 def _shares_a_cell(rows: Sequence[Sequence[str]], position: int, others: list[int]) -> bool:
     own = [cell.strip().lower() for cell in rows[position][:SAMPLE_COLUMNS]]
     return any(
-        mine and mine == cell.strip().lower()
+        mine and mine == cell.strip().lower() and not looks_like_data(cell.strip())
         for other in others
         for mine, cell in zip(own, rows[other], strict=False)
     )
