@@ -230,9 +230,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.command is None:
         parser.print_help()
         return 0
-    if hasattr(
-        sys.stdout, "reconfigure"
-    ):  # a console that lacks a name's letters must not stop a run
+    # A console that lacks a name's letters must not stop a run.
+    if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _COMMANDS[arguments.command](arguments)

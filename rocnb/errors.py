@@ -1,6 +1,6 @@
 """The exceptions that rocnb raises on purpose."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 
 class InputError(ValueError):
@@ -13,6 +13,11 @@ class EmptyGroupError(InputError):
 
 class ReportError(RuntimeError):
     """A notebook failed while a report was being built."""
+
+
+def first_few(items: Sequence[object], most: int = 6) -> str:
+    """List items for a message, and mark it if there are more."""
+    return ", ".join(map(str, items[:most])) + ", ..." * (len(items) > most)
 
 
 def require_choice(option: str, value: object, choices: Collection[str]) -> None:

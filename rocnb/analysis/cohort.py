@@ -36,18 +36,12 @@ class Cohort:
     top: int
 
     @property
-    def known(self) -> np.ndarray:
-        """Which rows have an outcome."""
-        known = self.outcome.known
-        return np.ones(self.outcome.is_case.size, bool) if known is None else known
-
-    @property
     def n_cases(self) -> int:
         return int(self.outcome.is_case.sum())
 
     @property
     def n_controls(self) -> int:
-        return int(self.known.sum()) - self.n_cases
+        return int(self.outcome.is_control.sum())
 
     @property
     def selected(self) -> bool:
@@ -62,11 +56,8 @@ class Cohort:
     @cached_property
     def well_measured(self) -> np.ndarray:
         """Which markers half of each group has. The rest would win a selection by luck alone."""
-        present = ~np.isnan(self.markers.values)
-        groups = self.outcome.is_case, self.known & ~self.outcome.is_case
-        enough = np.logical_and.reduce(
-            [2 * present[:, rows].sum(axis=1) >= rows.sum() for rows in groups]
-        )
+        n1, n0 = _measured(self.markers, self.outcome)
+        enough = (2 * n1 >= self.n_cases) & (2 * n0 >= self.n_controls)
         return (
             enough if enough.sum() >= (self.top if self.selected else 2) else np.ones_like(enough)
         )
@@ -191,13 +182,17 @@ def _marker_set(table: Table, names: list[str]) -> MarkerSet:
     return as_marker_set(frame)
 
 
+def _measured(markers: MarkerSet, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+    """Return how many cases and how many controls have each marker."""
+    present = ~np.isnan(markers.values)
+    return present[:, outcome.is_case].sum(axis=1), present[:, outcome.is_control].sum(axis=1)
+
+
 def _usable(
     markers: MarkerSet, outcome: Outcome, left_out: dict[str, str], named: bool
 ) -> MarkerSet:
     """Refuse a named marker that lacks a group, and leave out such a default one."""
-    present = ~np.isnan(markers.values)
-    controls = ~outcome.is_case if outcome.known is None else outcome.known & ~outcome.is_case
-    n1, n0 = (present[:, rows].sum(axis=1) for rows in (outcome.is_case, controls))
+    n1, n0 = _measured(markers, outcome)
     usable = (n1 > 0) & (n0 > 0)
     for position in np.flatnonzero(~usable):
         name = markers.names[position]

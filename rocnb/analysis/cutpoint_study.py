@@ -102,7 +102,8 @@ def study_cutpoints(
         stated = {"higher": 1, "lower": -1, None: 0}
         markers = cohort.markers.subset(cohort.well_measured)
         signs = np.array([stated[cohort.directions.get(name)] for name in markers.names])
-        values, is_case = markers.values[:, cohort.known], cohort.outcome.is_case[cohort.known]
+        known = cohort.outcome.has_outcome
+        values, is_case = markers.values[:, known], cohort.outcome.is_case[known]
         crossed = validate_ranking(values, is_case, signs, cohort.top, primary, seed)
     studies = []
     for place, curve in enumerate(cohort.curves):
@@ -136,7 +137,6 @@ def _out_of_bag(curve: RocCurve, row: pd.Series, primary: Criterion, seed: int) 
     ):
         present = ~np.isnan(curve.marker.values)
         values, is_case = curve.marker.values[None, present], curve.outcome.is_case[present]
-        validated["auc"] = validate_ranking(values, is_case, np.zeros(1), 1, primary, seed)["auc"][
-            0
-        ]
+        crossed = validate_ranking(values, is_case, np.zeros(1), 1, primary, seed)
+        validated["auc"] = crossed.loc[0, "auc"]
     return validated | {"by": "out-of-bag"}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rocnb.analysis.cohort import Cohort
-from rocnb.errors import InputError
+from rocnb.errors import InputError, first_few
 from rocnb.inputs.columns import Column, as_list
 from rocnb.stats.added_value import assess_models, assess_risks
 from rocnb.stats.criteria import Criterion
@@ -28,10 +28,7 @@ def fit_panels(
         (cohort.well_measured, "under half of a group has"),
     ):
         if left := [name for name, ok in zip(cohort.markers.names, kept, strict=True) if not ok]:
-            notes.append(
-                f"Panels leave out the markers that {reason}: "
-                f"{', '.join(left[:6])}{', ...' * (len(left) > 6)}."
-            )
+            notes.append(f"Panels leave out the markers that {reason}: {first_few(left)}.")
     usable = finite & cohort.well_measured
     markers = cohort.markers.subset(usable)
     if len(markers.names) < 2:

@@ -49,8 +49,10 @@ def named_source(entry: Any) -> tuple[str, Any]:
     return Path(file.name.removesuffix(".gz")).stem, file
 
 
-def _standard_hits(table: Table, name: str, settings: Mapping[str, Any]) -> pd.DataFrame:
-    """Return a file's rows under fixed column names."""
+def _standard_hits(
+    table: Table, name: str, settings: Mapping[str, Any]
+) -> tuple[pd.DataFrame, str]:
+    """Return a file's rows under fixed column names, and the header of its score."""
     headers = list(table.frame.columns)
     found = {
         role: column_for(role, headers, settings.get(role))
@@ -68,20 +70,17 @@ def _standard_hits(table: Table, name: str, settings: Mapping[str, Any]) -> pd.D
         if (blank := hits[role].isna().to_numpy()).any():
             raise InputError(f"{table.name}, row {table.rows[blank.argmax()]} has no {role}.")
         hits[role] = hits[role].astype(str)
-    hits["score"] = as_marker(table.column(str(found["score"]))).values
-    hits.attrs["source"] = (
-        f"{table.name} was read as {table.how['format']}, with {found['score']} as the score."
-    )
-    kinds = {"evalue": "lower", "bitscore": "higher"}
-    hits.attrs["usual"] = next(
-        (way for role, way in kinds.items() if column_for(role, [str(found["score"])])), None
-    )
+    score = str(found["score"])
+    hits["score"] = as_marker(table.column(score)).values
     for truth in as_list(settings["truth"]):
         outcome = as_outcome(table.column(truth))
-        hits[f"truth {truth}"] = np.where(
-            True if outcome.known is None else outcome.known, outcome.is_case, np.nan
-        )
-    return hits if "method" in hits else hits.assign(method=name)
+        hits[f"truth {truth}"] = np.where(outcome.has_outcome, outcome.is_case, np.nan)
+    return hits if "method" in hits else hits.assign(method=name), score
+
+
+def _usual_direction(score: str) -> str | None:
+    kinds = {"evalue": "lower", "bitscore": "higher"}
+    return next((way for role, way in kinds.items() if column_for(role, [score])), None)
 
 
 def _direction(method: str, usual: str | None, stated: Mapping[str, str]) -> str:
@@ -102,15 +101,17 @@ def _read_all(
     usual: dict[str, str | None] = {}
     for name, source in map(named_source, sources):
         file = read_hits(source, reading, settings)
-        hits = _standard_hits(file.table, name, settings)
+        hits, score = _standard_hits(file.table, name, settings)
         for method in hits["method"].unique() if len(hits) else [name]:
             if method in usual:
                 raise InputError(f"Two files hold the method {method!r}. Name them as NAME=FILE.")
-            usual[method] = hits.attrs["usual"]
+            usual[method] = _usual_direction(score)
         frames.append(hits)
         queries += file.queries
         tables.append(file.table)
-        sources_read.append(hits.attrs["source"])
+        sources_read.append(
+            f"{file.table.name} was read as {file.table.how['format']}, with {score} as the score."
+        )
     if len(usual) > 12:
         raise InputError(f"There are {len(usual)} methods; the limit is 12.")
     stated = {
@@ -257,8 +258,7 @@ def _truths(
     if missing[:n_queries].all():
         raise InputError(
             "No query is in the classification: the hits have identifiers such as "
-            f"{names[:1].tolist()}, "
-            f"and the classes such as {classes.index[:1].tolist()}."
+            f"{names[:1].tolist()}, and the classes such as {classes.index[:1].tolist()}."
         )
     notes = [
         f"Identifiers missing from the classification were left out with their hits: "

@@ -74,11 +74,8 @@ def checked_cohort(data: Any, settings: Mapping[str, Any]) -> Cohort:
             raise InputError(f"{name!r} is named by both --markers and --exclude. Choose one.")
     if settings["by"]:
         codes, _ = as_groups(cohort.table.column(settings["by"]))
-        groups = (
-            codes[cohort.known & (codes >= 0) & (cohort.outcome.is_case == ill)]
-            for ill in (True, False)
-        )
-        mixed = np.intersect1d(next(groups), next(groups))
+        cases, controls = codes[cohort.outcome.is_case], codes[cohort.outcome.is_control]
+        mixed = np.intersect1d(cases[cases >= 0], controls)
         if (np.bincount(codes[codes >= 0])[mixed] >= FEWEST_SHOWN).sum() < 2:
             raise InputError(
                 f"--by needs two subgroups of {FEWEST_SHOWN} or more that each have cases and "
@@ -174,7 +171,7 @@ def summarise(cohort: Cohort, settings: Mapping[str, Any]) -> dict[str, Any]:
             "control_label": outcome.control_label,
             "n_cases": cohort.n_cases,
             "n_controls": cohort.n_controls,
-            "n_without_outcome": int(np.sum(~cohort.known)),
+            "n_without_outcome": int(np.sum(~cohort.outcome.has_outcome)),
             "left_out": cohort.left_out,
             "repeated_identifiers": repeated_identifiers(
                 cohort.table, [outcome.name, *cohort.markers.names]

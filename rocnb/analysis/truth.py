@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rocnb.errors import InputError
+from rocnb.files.hits import class_by_id
 from rocnb.files.table import Table
 from rocnb.inputs.columns import name_key
 from rocnb.inputs.markers import as_marker
@@ -34,10 +35,7 @@ def classes_of(hits: pd.DataFrame) -> pd.Series:
         hits[[side, f"{side}_class"]].set_axis(["id", "class"], axis=1)
         for side in ("query", "target")
     ]
-    pairs = pd.concat(sides).dropna().drop_duplicates()
-    if (twice := pairs["id"].duplicated()).any():
-        raise InputError(f"The hits give {pairs['id'][twice].iloc[0]!r} two different classes.")
-    return pairs.set_index("id")["class"].astype(str)
+    return class_by_id(pd.concat(sides).dropna(), "The hits give").astype(str)
 
 
 def from_classes(

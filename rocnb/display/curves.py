@@ -41,17 +41,15 @@ def trace(ax: Any, curve: RocCurve, **look: Any) -> Any:
 
 
 @styled
-def draw_curves(
-    curves: Sequence[RocCurve], ax: Any = None, names: Sequence[str] = (), beside: bool = False
-) -> Any:
+def draw_curves(curves: Sequence[RocCurve], ax: Any = None, beside: bool = False) -> Any:
     """Overlay curves, each named with its AUC and interval."""
     ax = axes_or_new(ax)
     unit_square(ax, 6)
     lines = [trace(ax, curve, **series(number)) for number, curve in enumerate(curves)]
     joint = "\n" if len(curves) <= 6 else ": "
     labels = [
-        f"{literal(name, 36)}{joint}AUC {wording.with_ci(curve.auc, curve.auc_ci())}"
-        for curve, name in zip(curves, names or [c.name for c in curves], strict=True)
+        f"{literal(curve.name, 36)}{joint}AUC {wording.with_ci(curve.auc, curve.auc_ci())}"
+        for curve in curves
     ]
     place = (
         {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)} if beside else {"loc": "lower right"}

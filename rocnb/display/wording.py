@@ -106,3 +106,8 @@ def rule(text: str) -> str:
     """Typeset a rule's sign, leaving the marker's name as typed."""
     *start, sign, threshold = ["", *text.rsplit(" ", 2)]
     return " ".join([*start[1:], {">=": "≥", "<=": "≤"}.get(sign, sign), threshold])
+
+
+def condition(text: str, name: str) -> str:
+    """Typeset a rule without its marker's name, for a table that names the marker beside it."""
+    return rule(text).removeprefix(name).strip()

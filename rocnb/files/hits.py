@@ -111,10 +111,8 @@ def _tool_layout(start: str, name: str) -> tuple[dict[str, int], bool] | None:
         if len(tabbed) < 12 or all(cell.isdecimal() and int(cell) for cell in eleventh):
             raise InputError(
                 f"{name} has {len(tabbed)} columns and no header, and they are not the standard "
-                "ones. "
-                "Use "
-                "the 12 standard columns, BLAST's -outfmt 7, or add a header such as query, "
-                "target, evalue."
+                "ones. Use the 12 standard columns, BLAST's -outfmt 7, or add a header such as "
+                "query, target, evalue."
             )
         return _BLAST, True
     if len(spaced) >= 18 and all(map(is_number, spaced[4:18])):
@@ -171,18 +169,22 @@ def read_classes(path: Path, encoding: str | None) -> pd.Series:
     found = []
     for line in text.splitlines():
         name, *rest = re.split(r'[\s,;"]+', line.lstrip('>" '))
-        if (dotted := [word for word in rest if _DOTTED.fullmatch(word)]) and not name.startswith(
-            "#"
-        ):
+        dotted = [word for word in rest if _DOTTED.fullmatch(word)]
+        if dotted and not name.startswith("#"):
             # A resolution or an accession's version has a dot too, but fewer than a class.
             found.append((name, max(dotted, key=lambda word: min(word.count("."), 3))))
-    pairs = pd.DataFrame(found, columns=["id", "class"]).drop_duplicates()
-    if pairs.empty:
+    if not found:
         raise InputError(
             f"{path.name} has no line with an identifier and a dotted class such as b.6.1.3."
         )
+    return class_by_id(pd.DataFrame(found, columns=["id", "class"]), f"{path.name} gives")
+
+
+def class_by_id(pairs: pd.DataFrame, source_gives: str) -> pd.Series:
+    """Map each ``id`` to its ``class``, or refuse one that has two."""
+    pairs = pairs.drop_duplicates()
     if (twice := pairs["id"].duplicated()).any():
-        raise InputError(f"{path.name} gives {pairs['id'][twice].iloc[0]!r} two different classes.")
+        raise InputError(f"{source_gives} {pairs['id'][twice].iloc[0]!r} two different classes.")
     return pairs.set_index("id")["class"]
 
 

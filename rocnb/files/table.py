@@ -184,7 +184,7 @@ def read_table(
     sheet : str or int, optional
         A sheet's name, or its number from 1. By default, the first that holds a table.
     encoding : str, optional
-        Overrules the default of byte-order mark, then UTF-8, then Windows-1252.
+        Overrules the default of byte-order mark, then UTF-8, Windows-1252 or Latin-1.
     decimal : {"point", "comma"}, optional
         Needed only where the file itself does not show it.
     header_row : int, optional

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rocnb.errors import InputError
+from rocnb.errors import InputError, first_few
 from rocnb.inputs.labels import label_text
 from rocnb.limits import MAX_GROUPS, MAX_ROWS, check_shape
 
@@ -57,7 +57,7 @@ def find_name(wanted: Any, names: Sequence[Any] | pd.Index, kind: str = "column"
     by_key = {name_key(name): name for name in names}
     if nearest := difflib.get_close_matches(key, by_key, n=1):
         raise InputError(f"There is no {kind} {wanted!r}. Did you mean {by_key[nearest[0]]!r}?")
-    listed = ", ".join(repr(name) for name in list(names)[:15]) + ", ..." * (len(names) > 15)
+    listed = first_few(list(map(repr, names)), 15)
     raise InputError(f"There is no {kind} {wanted!r}. The {kind}s are {listed}.")
 
 

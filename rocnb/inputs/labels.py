@@ -25,6 +25,16 @@ class Outcome:
     control_value: str = "0"
     case_value: str = "1"  # as `positive` would name it; the label may add a code's meaning
 
+    @property
+    def has_outcome(self) -> np.ndarray:
+        """``known`` as a mask in every case."""
+        return np.ones(self.is_case.size, bool) if self.known is None else self.known
+
+    @property
+    def is_control(self) -> np.ndarray:
+        """Which rows are controls. A row without an outcome is in neither group."""
+        return self.has_outcome & ~self.is_case
+
 
 def label_text(value: Any) -> str:
     """Write a label as it was typed: 2.0 is 2."""

@@ -83,9 +83,8 @@ def studies_report(settings: Mapping[str, Any], out: Any) -> Path:
         raise InputError(
             f"--scale is {settings['scale']:g}; give a share above 0, up to the limit of 10."
         )
-    with open_executor(
-        settings["scheduler"]
-    ):  # an unreachable cluster is refused before any kernel starts
+    # An unreachable cluster is refused before any kernel starts.
+    with open_executor(settings["scheduler"]):
         pass
     # Where the studies ran changes no number, so results.json does not record it.
     parameters = {"scheduler": settings["scheduler"]}

@@ -4,7 +4,7 @@ from typing import Any
 
 from rocnb.analysis.cutpoint_study import OFTEN_TURNED
 from rocnb.analysis.default_markers import REPEATS
-from rocnb.display.wording import counted, fixed, listing, percent, rule, span, with_ci
+from rocnb.display.wording import condition, counted, fixed, listing, percent, rule, span, with_ci
 from rocnb.stats.criteria import CRITERIA
 from rocnb.stats.validation import FEW_SUBJECTS
 
@@ -16,57 +16,37 @@ def _rates(figures: dict[str, Any], prefix: str = "") -> list[str]:
     return [percent(figures[prefix + name]) for name in ("sensitivity", "specificity")]
 
 
+def _row(name: str, auc: str, positive_if: str, rates: list[str], apparent: str) -> dict[str, str]:
+    se, sp = rates
+    return {"name": name, "auc": auc, "rule": positive_if, "se": se, "sp": sp, "apparent": apparent}
+
+
 def _rows(results: dict[str, Any], markers: dict[str, Any]) -> list[dict[str, str]]:
     rows = []
     for name, marker in markers.items():
         area = with_ci(marker["auc"], marker["auc_ci"])
         if given := marker.get("prespecified"):
-            se, sp = (
+            rates = [
                 with_ci(given[rate], given[f"{rate}_ci"], percent)
                 for rate in ("sensitivity", "specificity")
-            )
-            condition = rule(given["rule"]).removeprefix(name) + " (pre-specified)"
-            rows.append(
-                {
-                    "name": name,
-                    "auc": area,
-                    "rule": condition,
-                    "se": se,
-                    "sp": sp,
-                    "apparent": "the same",
-                }
-            )
+            ]
+            positive_if = condition(given["rule"], name) + " (pre-specified)"
+            rows.append(_row(name, area, positive_if, rates, "the same"))
         if name not in results["detailed"]:
             continue
         cut, validated = marker["cutpoints"][results["criterion"]], marker.get("validated")
         if validated and validated.get("auc") is not None:
             area += f"; validated {fixed(validated['auc'])}"
-        se, sp = _rates(validated) if validated else ("–", "–")
+        rates = _rates(validated) if validated else ["–", "–"]
         useful = 0 < cut["tp"] + cut["fp"] < marker["n_cases"] + marker["n_controls"]
-        condition = rule(cut["rule"]).removeprefix(name) if useful else "no useful cut-point"
-        rows.append(
-            {
-                "name": name,
-                "auc": area,
-                "rule": condition,
-                "se": se,
-                "sp": sp,
-                "apparent": " / ".join(_rates(cut)),
-            }
-        )
+        positive_if = condition(cut["rule"], name) if useful else "no useful cut-point"
+        rows.append(_row(name, area, positive_if, rates, " / ".join(_rates(cut))))
     panel = results.get("panels", {}).get("forward selection")
     if panel and len(panel["markers"]) > 1:
-        se, sp = _rates(panel, "cv_")
-        rows.append(
-            {
-                "name": f"Panel of {len(panel['markers'])}",
-                "auc": f"{fixed(panel['apparent_auc'])}; validated {fixed(panel['cv_auc'])}",
-                "rule": rule(panel["rule"]),
-                "se": se,
-                "sp": sp,
-                "apparent": " / ".join(_rates(panel)),
-            }
-        )
+        name = f"Panel of {len(panel['markers'])}"
+        area = f"{fixed(panel['apparent_auc'])}; validated {fixed(panel['cv_auc'])}"
+        apparent = " / ".join(_rates(panel))
+        rows.append(_row(name, area, rule(panel["rule"]), _rates(panel, "cv_"), apparent))
     return rows
 
 

@@ -1,1 +1,1 @@
-"""The tables, figures and sentences of each notebook. They show results and compute none."""
+"""The tables, figures and sentences of each notebook. Their statistics come from rocnb.stats."""

@@ -18,12 +18,12 @@ from rocnb.display.curves import (
 )
 from rocnb.display.style import COLOURS, legend_above, panels, styled
 from rocnb.display.wording import (
+    condition,
     fixed,
     general,
     listing,
     p_value,
     percent,
-    rule,
     span,
     three,
     with_ci,
@@ -121,7 +121,7 @@ def thresholds(curves: Sequence[RocCurve], grid: int | None) -> None:
     rows = [
         {
             "Marker": row.marker,
-            "Positive if": rule(row.rule).removeprefix(row.marker),
+            "Positive if": condition(row.rule, row.marker),
             **{cell.upper(): f"{getattr(row, cell):,}" for cell in ("tp", "fn", "fp", "tn")},
             "Sensitivity": percent(row.sensitivity),
             "Specificity": percent(row.specificity),

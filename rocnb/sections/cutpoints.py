@@ -12,6 +12,7 @@ from rocnb.display.curves import X_LABEL, Y_LABEL
 from rocnb.display.cutpoints import draw_cutpoints, draw_objectives, draw_resampled, draw_union
 from rocnb.display.style import legend_above, panels, styled
 from rocnb.display.wording import (
+    condition,
     fixed,
     general,
     listing,
@@ -19,12 +20,10 @@ from rocnb.display.wording import (
     percent,
     percents,
     ratio,
-    rule,
     span,
 )
 from rocnb.files.exports import slug
 from rocnb.sections.basics import stacked
-from rocnb.stats.accuracy import Accuracy
 from rocnb.stats.criteria import CRITERIA, FIVE
 from rocnb.stats.rules import cutpoint_rule
 from rocnb.stats.thresholds import coarse_table
@@ -34,10 +33,6 @@ Studies = Sequence[CutpointStudy]
 
 def _labels(study: CutpointStudy) -> list[str]:
     return [CRITERIA[cut.method][1] for cut in study.cuts]
-
-
-def _condition(table: Accuracy, name: str) -> str:
-    return rule(table.rule).removeprefix(name).strip()
 
 
 def side_by_side(cohort: Cohort, studies: Studies) -> None:
@@ -60,7 +55,7 @@ def side_by_side(cohort: Cohort, studies: Studies) -> None:
                     "Marker": study.curve.name,
                     "Criterion": label
                     + (f" ({p_is(row.p_value)})" if cut.method == "min_p" else ""),
-                    "Positive if": _condition(cut, study.curve.name) + " †" * (row.n_ties > 1),
+                    "Positive if": condition(cut.rule, study.curve.name) + " †" * (row.n_ties > 1),
                     "95% interval": span((row.low, row.high), lambda value: general(value, 4)),
                     "SD": general(row.sd, 2),
                     "Apparent Se / Sp": percents(row.sensitivity, row.specificity),
@@ -250,11 +245,15 @@ def grey_zones(studies: Studies) -> None:
         rows.append(
             {
                 "Marker": name,
-                "Rule out unless": _condition(zone.rule_out, name) if zone.rule_out.tn else "never",
+                "Rule out unless": condition(zone.rule_out.rule, name)
+                if zone.rule_out.tn
+                else "never",
                 "Se, apparent / out-of-bag": percents(
                     zone.rule_out.sensitivity, zone.oob_sensitivity
                 ),
-                "Rule in if": _condition(zone.rule_in, name) if zone.rule_in.vertex else "never",
+                "Rule in if": condition(zone.rule_in.rule, name)
+                if zone.rule_in.vertex
+                else "never",
                 "Sp, apparent / out-of-bag": percents(
                     zone.rule_in.specificity, zone.oob_specificity
                 ),

@@ -53,7 +53,7 @@ def flow(cohort: Cohort) -> None:
     ):
         ax.plot(xs, ys, color="black", linewidth=0.7)
     box(0.5, 0.92, f"{counted(outcome.is_case.size, 'row')} in the table")
-    box(0.8, 0.78, f"{int((~cohort.known).sum()):,} without an outcome")
+    box(0.8, 0.78, f"{int((~outcome.has_outcome).sum()):,} without an outcome")
     for x, noun, label, total, sizes in (
         (0.25, "case", outcome.case_label, cohort.n_cases, [curve.n_cases for curve in curves]),
         (

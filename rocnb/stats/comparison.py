@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from rocnb.errors import EmptyGroupError, InputError, require_choice
 from rocnb.inputs.columns import index_order
@@ -18,7 +17,7 @@ from rocnb.kernels.runtime import in_threads, read_only
 from rocnb.stats import bootstrap
 from rocnb.stats.counts import Counts, count
 from rocnb.stats.curve import RocCurve
-from rocnb.stats.intervals import SMALLEST_P, chi2_p, holm, percentile, two_sided_p, wald
+from rocnb.stats.intervals import chi2_p, holm, percentile, student_p, two_sided_p, wald
 from rocnb.stats.results import Estimate, Interval, Result, Seed, estimates_frame
 
 
@@ -115,8 +114,7 @@ def shared_rows(curves: Sequence[RocCurve]) -> SharedRows:
         if own.size != is_case.size or not _same_outcomes(first, own, own_cases):
             raise InputError(
                 f"The curves of {first.name!r} and {curve.name!r} are not from the same rows: "
-                "their "
-                "lengths or outcomes differ. Build both from one table, or pass paired=False."
+                "their lengths or outcomes differ. Build both from one table, or pass paired=False."
             )
         values.append(own)
     keep = ~np.logical_or.reduce([np.isnan(own) for own in values])
@@ -256,7 +254,7 @@ def _resampled_areas(
 def _welch_p(statistic: float, a: Counts, b: Counts) -> float:
     spread = sum(c.variance**2 / (c.n_cases + c.n_controls - 1) for c in (a, b))
     df = (a.variance + b.variance) ** 2 / spread
-    return max(2 * float(special.stdtr(df, -abs(statistic))), SMALLEST_P)
+    return student_p(statistic, df)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

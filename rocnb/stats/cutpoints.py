@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rocnb.errors import InputError
+from rocnb.errors import InputError, first_few
 from rocnb.stats.accuracy import Accuracy
 from rocnb.stats.bootstrap import ResampledCutpoints
 from rocnb.stats.criteria import CONSTRAINTS, CRITERIA, Criterion, optimum
@@ -87,7 +87,7 @@ def choose_cutpoint(curve: "RocCurve", criterion: Criterion, **options: Any) -> 
     elif cells["tp"] * cells["tn"] < cells["fp"] * cells["fn"]:
         notes.append(f"This split of {marker.name} does worse than chance in the direction used.")
     if len(ties) > 1:
-        listed = ", ".join(map(number_text, ties[:6])) + ", ..." * (len(ties) > 6)
+        listed = first_few(list(map(number_text, ties)))
         how = "best on the other rate" if criterion.method in CONSTRAINTS else "best balanced"
         notes.append(
             f"{len(ties)} thresholds of {marker.name} are tied ({listed}); the {how} is used."
@@ -117,9 +117,8 @@ def validated_table(
 ) -> pd.DataFrame:
     """Put apparent and resampled figures side by side, a row per criterion."""
     marker = cuts[0].curve.marker
-    limits = percentile(
-        resampled.thresholds, level, "inverted_cdf"
-    )  # observed values, like the estimate
+    # The limits are observed values, like the estimate.
+    limits = percentile(resampled.thresholds, level, "inverted_cdf")
     rates = out_of_bag_rates(resampled)
     rows = {}
     for c, cut in enumerate(cuts):

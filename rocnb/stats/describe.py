@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from rocnb.stats.curve import RocCurve
-from rocnb.stats.intervals import SMALLEST_P
+from rocnb.stats.intervals import student_p
 
 SHAPIRO_LIMIT = 5000  # beyond this, the test's p-value is not reliable
 
@@ -83,7 +82,7 @@ def group_tests(curve: RocCurve, *, log: bool = False) -> dict[str, Any]:
         if errors.any():
             t = (groups[0].mean() - groups[1].mean()) / np.sqrt(errors.sum())
             df = 1 / ((errors / errors.sum()) ** 2 / [group.size - 1 for group in groups]).sum()
-            tests["t_test"] = max(2 * float(special.stdtr(df, -abs(t))), SMALLEST_P)
+            tests["t_test"] = student_p(t, df)
         for name, group in zip(("shapiro_cases", "shapiro_controls"), groups, strict=True):
             if 3 <= group.size <= SHAPIRO_LIMIT and np.ptp(group):
                 tests[name] = float(shapiro((group - group.min()) / np.ptp(group)).pvalue)

@@ -23,6 +23,11 @@ def two_sided_p(z: Any) -> Any:
     return np.maximum(2 * special.ndtr(-np.abs(z)), SMALLEST_P)
 
 
+def student_p(t: float, df: float) -> float:
+    """Return the two-sided p-value of Student's t, which is never rounded to zero."""
+    return max(2 * float(special.stdtr(df, -abs(t))), SMALLEST_P)
+
+
 def chi2_p(statistic: float, df: int) -> float:
     """Return the chi-square p-value, which is never rounded to zero."""
     return max(float(special.chdtrc(df, statistic)), SMALLEST_P)

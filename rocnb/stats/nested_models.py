@@ -60,7 +60,7 @@ def build_design(
         raise InputError(
             "Name at least one base and one added column, each once and not the outcome."
         )
-    keep = np.ones(outcome.is_case.size, bool) if outcome.known is None else outcome.known.copy()
+    keep = outcome.has_outcome.copy()
     read: list[tuple[np.ndarray, list[str] | None]] = []
     notes = []
     for column in columns:
@@ -102,8 +102,7 @@ def build_design(
     if len(terms) > min(MAX_MODEL_TERMS, rows.size // 2):
         raise InputError(
             f"The larger model has {len(terms)} terms for {rows.size:,} complete rows. The limit "
-            "is "
-            f"{MAX_MODEL_TERMS}, and one per two rows. Name fewer markers (--markers)."
+            f"is {MAX_MODEL_TERMS}, and one per two rows. Name fewer markers (--markers)."
         )
     raw = np.array([values for _, values in terms])
     unit = np.abs(raw).max(axis=1)

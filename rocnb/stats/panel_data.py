@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rocnb.errors import InputError
+from rocnb.errors import InputError, first_few
 from rocnb.inputs.columns import as_list, find_name
 from rocnb.inputs.labels import Outcome, require_both_groups
 from rocnb.inputs.markers import MarkerSet
@@ -32,9 +32,9 @@ def prepare(outcome: Outcome, markers: MarkerSet, log: Any) -> Prepared:
     if not isinstance(log, bool):
         index = pd.Index(names)
         logged = index.isin([find_name(name, index, "marker") for name in as_list(log)])
-    known = np.ones(values.shape[1], bool) if outcome.known is None else outcome.known
+    known = outcome.has_outcome
     complete = known & ~np.isnan(values).any(axis=0)
-    groups = outcome.is_case & known, ~outcome.is_case & known
+    groups = outcome.is_case, outcome.is_control
     require_both_groups(groups[0].sum(), groups[1].sum(), outcome.name, "the panel")
     # Scattered gaps in many markers can leave hardly a complete row.
     has_gaps = (
@@ -76,9 +76,7 @@ def prepare(outcome: Outcome, markers: MarkerSet, log: Any) -> Prepared:
         ([names[i] for i in np.flatnonzero(~(high > low))], "Constant markers have no weight"),
     ):
         if which:
-            notes.append(
-                f"{sentence}: {', '.join(map(str, which[:6]))}{', ...' * (len(which) > 6)}."
-            )
+            notes.append(f"{sentence}: {first_few(which)}.")
     return Prepared(values, rows[0].size, scale, logged, has_gaps, notes)
 
 

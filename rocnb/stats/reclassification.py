@@ -230,7 +230,7 @@ def complete_risks(columns: list[Column], positive: Any) -> tuple[tuple[np.ndarr
                 f"Risk {column.name!r}, {column.locate(position)}: {risk[position]:g} is outside "
                 "0 to 1. Give probabilities, not percentages or scores."
             )
-    keep = ~np.isnan(risks[0] + risks[1]) & (True if outcome.known is None else outcome.known)
+    keep = ~np.isnan(risks[0] + risks[1]) & outcome.has_outcome
     is_case = outcome.is_case[keep]
     require_both_groups(int(is_case.sum()), int((~is_case).sum()), outcome.name, "the risks")
     return (is_case, risks[0][keep], risks[1][keep]), int((~keep).sum())

@@ -95,11 +95,7 @@ def validate_columns(
             "The sizes and the AUC equal the development cohort's. If these are the same data, "
             "this is no validation."
         )
-    known = np.ones(groups.is_case.size, bool) if groups.known is None else groups.known
-    lacking = (
-        groups.is_case.sum() - curve.n_cases,
-        (known & ~groups.is_case).sum() - curve.n_controls,
-    )
+    lacking = groups.is_case.sum() - curve.n_cases, groups.is_control.sum() - curve.n_controls
     if any(lacking):
         notes.append(
             f"The rule has no result for {lacking[0]:,} cases and {lacking[1]:,} controls, which "

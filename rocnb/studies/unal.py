@@ -190,9 +190,8 @@ def against_table_7(results: pd.DataFrame) -> pd.DataFrame:
 def _two_fold(scenario: Scenario, samples: int, seed: int) -> list[dict[str, Any]]:
     values = scenario.draw(samples, generator_for(seed, "two-fold", scenario))
     is_case = np.arange(scenario.n1 + scenario.n0) < scenario.n1
-    second = (
-        np.arange(is_case.size) % 2 == 1
-    )  # draws are in random order, so this splits each group at random
+    # Draws are in random order, so this splits each group at random.
+    second = np.arange(is_case.size) % 2 == 1
     rows = []
     for method in METHODS:
 
