@@ -47,6 +47,7 @@ class RankedRoc(Result):
     scores: np.ndarray
     is_true: np.ndarray
     _per_query: dict[int, pd.DataFrame] = field(default_factory=dict)
+    _last_resampled: dict[tuple[int, int, int], np.ndarray] = field(default_factory=dict)
 
     @property
     def auc(self) -> float:
@@ -132,6 +133,15 @@ class RankedRoc(Result):
 
     def resampled(self, n: int, n_boot: int, seed: int) -> np.ndarray:
         """Return pooled ROCn and the per-query means; the first row is the observed one."""
+        # A report asks for the same resamples again in every pair that a method is part of.
+        request = check_count("n", n, 1, 10**12), check_count("n_boot", n_boot), seed
+        if (figures := self._last_resampled.get(request)) is None:
+            figures = self._resample(*request)
+            self._last_resampled.clear()
+            self._last_resampled[request] = figures
+        return figures.copy()
+
+    def _resample(self, n: int, n_boot: int, seed: int) -> np.ndarray:
         per_query = self.per_query(n)[list(PER_QUERY)]
         # In the order of their names, so that methods given one seed draw the same queries.
         queries = np.argsort(per_query.index.astype(str))
@@ -140,7 +150,7 @@ class RankedRoc(Result):
         true, false = self._top_matrices(reach)
         rows = []
         with np.errstate(divide="ignore", invalid="ignore"):
-            for resample in range(check_count("n_boot", n_boot) + 1):
+            for resample in range(n_boot + 1):
                 drawn = (
                     queries[generator.integers(queries.size, size=queries.size)]
                     if resample

@@ -56,14 +56,24 @@ def test_resampling_equals_repeating_the_drawn_queries():
             "score": rng.integers(90, size=300),
         }
     )
-    hits.loc[hits["query"] == 0, "score"] -= (
-        100  # without this query, the list must be read further
-    )
+    # Without this query, the list must be read further.
+    hits.loc[hits["query"] == 0, "score"] -= 100
     result = rocnb.ranked_roc("true", "score", query="query", data=hits, direction="lower")
     generator = np.random.default_rng(7)
     for pooled in result.resampled(3, 25, 7)[1:, 0]:
         drawn = pd.concat([hits[hits["query"] == q] for q in generator.integers(6, size=6)])
         assert pooled == pytest.approx(roc_n(drawn, 3, drawn["true"].sum()))
+
+
+def test_earlier_resamples_do_not_affect_later_ones():
+    rng = np.random.default_rng(0)
+    true, score, query = rng.random(200) < 0.4, rng.random(200), rng.integers(8, size=200)
+    used = rocnb.ranked_roc(true, score, query=query)
+    for request in [(3, 20, 1), (3, 20, 1), (4, 20, 1), (4, 30, 1), (4, 30, 2)]:
+        figures = used.resampled(*request)
+        fresh = rocnb.ranked_roc(true, score, query=query).resampled(*request)
+        np.testing.assert_array_equal(figures, fresh)
+        figures[:] = 0
 
 
 def test_self_hits_and_repeats_are_dropped():
