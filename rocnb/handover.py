@@ -1,15 +1,18 @@
 """Let a report's notebooks read its input files, of which they know only the bare names.
 
 The builder holds the real paths and makes the call. The result travels through the kernel's own
-pipes, so a file is read once, and neither a table nor a path is ever written down.
+pipes, so a file is read once, and neither a table nor a path is ever written down. Through the same
+pipes, kernels share the results of slow work that several sections need.
 """
 
 import functools
+import hashlib
 import inspect
 import io
 import pickle
 from collections.abc import Callable, Mapping
-from threading import RLock
+from concurrent.futures import Future
+from threading import RLock, current_thread, main_thread
 from typing import Any, cast
 
 from rocnb.errors import InputError
@@ -44,6 +47,20 @@ def handed_over(function: Function) -> Function:
     return cast(Function, call)
 
 
+def once_per_report(work: Callable[[], Any], inputs: Any) -> Any:
+    """Return ``work()``, or what another section has got or is getting from the same inputs."""
+    # A thread that waited would hold the pipe by which another must deliver.
+    if ask_builder is None or current_thread() is not main_thread():
+        return work()
+    key, result = hashlib.sha256(_by_value(inputs)).digest(), b""
+    if shared := ask_builder(pickle.dumps((None, (key,), {}))):
+        return pickle.loads(shared)
+    try:
+        return pickle.loads(result := pickle.dumps(work()))
+    finally:  # after an error, any who wait are told to try for themselves
+        ask_builder(pickle.dumps((None, (key, result), {})))
+
+
 class Inputs:
     """A report's paths and frames by their bare names, and what has been read from them.
 
@@ -55,6 +72,7 @@ class Inputs:
         self.conditions: dict[str, dict[str, str]] = {}
         self._remembered: dict[bytes, bytes] = {}
         self._reading = RLock()
+        self._shared: dict[bytes, Future[bytes]] = {}
 
     def call(self, function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
         """Call a function on the real sources, unless the same call was made before."""
@@ -64,6 +82,8 @@ class Inputs:
         """Return a kernel's result or error, pickled; or nothing if it names none of the inputs."""
         try:
             function, args, keywords = pickle.loads(request)
+            if function is None:
+                return self._share(*args)
             arguments = _by_name(function, args, keywords)
             if self.sources.keys().isdisjoint(_file_names(arguments)):
                 return b""
@@ -72,6 +92,13 @@ class Inputs:
             return pickle.dumps(error)
         except Exception as error:  # which may itself not survive pickling
             return pickle.dumps(RuntimeError(f"{type(error).__name__}: {error}"))
+
+    def _share(self, key: bytes, result: bytes | None = None) -> bytes:
+        """The first to ask for a key gets nothing, and then delivers what the others wait for."""
+        promised = self._shared.setdefault(key, own := Future[bytes]())
+        if result is not None and not promised.done():
+            promised.set_result(result)
+        return b"" if promised is own or result is not None else promised.result()
 
     def _pickled_result(self, function: Callable[..., Any], arguments: dict[str, Any]) -> bytes:
         for option, real in self.conditions.items():
@@ -121,7 +148,11 @@ def _call_key(function: Callable[..., Any], arguments: Mapping[str, Any]) -> byt
         is_default = isinstance(value, str | int | float) and value == defaults.get(name)
         if value is not None and not is_default:
             stated.append((name, value))
+    return _by_value((function, stated))
+
+
+def _by_value(values: Any) -> bytes:
     pickler = pickle.Pickler(key := io.BytesIO())
     pickler.fast = True  # no memo, so that equal values need not be the same objects
-    pickler.dump((function, stated))
+    pickler.dump(values)
     return key.getvalue()

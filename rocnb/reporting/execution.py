@@ -171,10 +171,10 @@ def running(
             bar.set_description(title, refresh=False)
             bar.update()
 
-        pending = set()
+        pending, inputs = set(), inputs or Inputs()
         for queue in _share_out(sections, kernels or kernel_count(len(sections))):
             kernel = stack.enter_context(open_kernel())
-            _in_background(kernel.serve, inputs or Inputs())
+            _in_background(kernel.serve, inputs)
             pending.add(_in_background(_run_in_one_kernel, queue, kernel, templates or {}, on_cell))
         yield
         while pending:

@@ -1,6 +1,7 @@
 """Notebooks in kernels: what they are handed, what they share, and how they end."""
 
 import asyncio
+import json
 import os
 import signal
 import subprocess
@@ -60,6 +61,56 @@ def test_notebooks_get_what_their_arguments_say_and_share_nothing(write, reads):
     assert printed(first) == ["1000", "1", "c d", "refused", "--by sex"]
     assert printed(second) == ["False False"]
     assert len(reads) == 3  # plain, with a missing code, and refused
+
+
+LARGE_CURVES = """
+import numpy as np, rocnb
+rng = np.random.default_rng(1)
+ill, (x, age, time) = rng.random(5000) < 0.4, rng.random((3, 5000))
+designs = [{}, {"adjust": age}, {"time": time, "horizon": 0.5}, {"time": time, "horizon": 0.6}]
+curves = [rocnb.roc(ill, x, direction="auto", **design) for design in designs]
+curves += [rocnb.roc(ill, x, direction="lower"), rocnb.roc(ill, x + ill / 2)]
+"""
+COUNTING_DRAWS = """
+from unittest.mock import Mock
+from rocnb.stats.core import bootstrap
+if not isinstance(bootstrap._draw, Mock):
+    bootstrap._draw = Mock(wraps=bootstrap._draw)
+(draw := bootstrap._draw).reset_mock()
+"""
+QUESTIONS = [
+    "curve.band(rng=1)",
+    "curve.cutpoints(['product', 'youden'], rng=1)[['low', 'sd', 'corrected_sensitivity']]",
+    "curve.grey_zone(rng=1).rule_in.corrected.rates",
+]
+
+
+def test_sections_resample_a_large_marker_once_and_get_what_they_would_alone():
+    answers = [f"np.ravel([{question} for curve in curves]).tolist()" for question in QUESTIONS]
+    sections = [
+        section(
+            "large", LARGE_CURVES + COUNTING_DRAWS, f"print({answer})", "print(draw.call_count)"
+        )
+        for answer in answers
+    ]
+    with running(sections, kernels=2):
+        pass
+    exec(LARGE_CURVES, alone := {})
+    for executed, answer in zip(sections, answers, strict=True):
+        assert json.loads(printed(executed)[1]) == pytest.approx(eval(answer, alone), abs=1e-12)
+    assert sum(int(printed(executed)[2]) for executed in sections) == len(alone["curves"])
+
+
+def test_shared_work_that_fails_leaves_no_section_waiting():
+    source = """
+import time
+from rocnb.handover import once_per_report
+try: once_per_report(lambda: time.sleep(1) or 1 / 0, "same")
+except ZeroDivisionError: print("failed")"""
+    sections = [section("first", source), section("second", source)]
+    with running(sections, kernels=2):
+        pass
+    assert list(map(printed, sections)) == [["failed"], ["failed"]]
 
 
 def test_only_a_file_argument_is_swapped_for_its_source():

@@ -5,13 +5,14 @@ Plain rows are drawn inside a kernel, as whole numbers. Any other design takes i
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from rocnb.criteria import FIVE
 from rocnb.errors import InputError
+from rocnb.handover import in_report, once_per_report
 from rocnb.kernels import resampling as kernels
 from rocnb.kernels.ranking import loaded_space, rank_drawn
 from rocnb.kernels.runtime import in_batches, in_slices
@@ -24,8 +25,13 @@ from rocnb.stats.cutpoints.criteria import Criterion
 # It is capped at this multiple of Harrell's estimate, a value chosen by simulation.
 MOST_OVER_HARRELL = 1.5
 _LEAST_EXCESS = 1e-9
-_USUAL_GREY_ZONE = [Criterion(one, minimum=0.9) for one in ("max_sp_given_se", "max_se_given_sp")]
-_LAST_GREY_ZONE: WeakKeyDictionary[Counts, tuple] = WeakKeyDictionary()  # with its seeds
+# What a report's sections usually read off each resample: its band, cut-points and grey zone.
+BAND_SPECIFICITIES = np.linspace(1, 0, 101)
+_USUAL_CRITERIA = [
+    *map(Criterion, FIVE),
+    *(Criterion(one, minimum=0.9) for one in ("max_sp_given_se", "max_se_given_sp")),
+]
+_WORTH_SHARING = 10_000_000  # rows times resamples
 
 
 def _mean_rates(rates: np.ndarray) -> tuple[float, ...]:
@@ -210,10 +216,6 @@ class ResampledCutpoints(NamedTuple):
     whole: np.ndarray
     out_of_bag: np.ndarray
 
-    def columns(self, which: slice) -> "ResampledCutpoints":
-        """Return the figures of some criteria."""
-        return ResampledCutpoints(*(figures[:, which] for figures in self))
-
     def optimism(self, column: int) -> Optimism:
         """Return the optimism of one criterion."""
         return Optimism.of(
@@ -224,23 +226,35 @@ class ResampledCutpoints(NamedTuple):
 def resample_cutpoints(
     counts: Counts, criteria: Sequence[Criterion], seeds: np.ndarray
 ) -> ResampledCutpoints:
-    """Choose each criterion's cut-point anew in every resample.
+    """Choose each criterion's cut-point anew in every resample."""
+    wanted, usual = (
+        [(one.code, one.weights(*counts.totals)) for one in some]
+        for some in (criteria, _USUAL_CRITERIA)
+    )
+    if set(wanted) <= set(usual) and (shared := _shared_figures(counts, seeds)):
+        columns = list(map(usual.index, wanted))
+        return ResampledCutpoints(*(figures.take(columns, axis=1) for figures in shared[0]))
+    return _choose_anew(counts, criteria, seeds)
 
-    Under a design the draws are most of the work, so the usual grey zone is chosen in them too.
-    """
-    if counts.drawn_singly:
-        return _choose_anew(counts, criteria, seeds)
-    drawn, zone = _LAST_GREY_ZONE.get(counts, (None, None))
-    if zone and list(criteria) == _USUAL_GREY_ZONE and np.array_equal(seeds, drawn):
-        return zone
-    found = _choose_anew(counts, [*criteria, *_USUAL_GREY_ZONE], seeds)
-    _LAST_GREY_ZONE[counts] = seeds, found.columns(slice(-2, None))
-    return found.columns(slice(-2))
+
+def _shared_figures(counts: Counts, seeds: np.ndarray) -> tuple | None:
+    """Return the usual cut-points and band from one set of draws, in a report that is large."""
+    if not in_report() or counts.n_rows * len(seeds) < _WORTH_SHARING:
+        return None
+
+    def resample() -> tuple:
+        heights = np.empty((len(seeds), BAND_SPECIFICITIES.size))
+        return _choose_anew(counts, _USUAL_CRITERIA, seeds, heights), heights
+
+    values = counts.adjustment.values if counts.adjustment else counts.scores
+    inputs = values, astuple(counts.sample), counts.direction, counts.auto, seeds
+    return once_per_report(resample, inputs)
 
 
 def _choose_anew(
-    counts: Counts, criteria: Sequence[Criterion], seeds: np.ndarray
+    counts: Counts, criteria: Sequence[Criterion], seeds: np.ndarray, heights: Any = None
 ) -> ResampledCutpoints:
+    """Also fill any ``heights`` with each curve's sensitivities at BAND_SPECIFICITIES."""
     codes = np.array([criterion.code for criterion in criteria], np.int64)
     weights = np.array([criterion.weights(*counts.totals) for criterion in criteria], float)
     request, sizes = (counts.auto, codes, weights), tuple(_ends(counts)[:, -1].tolist())
@@ -251,6 +265,9 @@ def _choose_anew(
     def choose(batch: _Batch) -> None:
         flipped, vertex, in_bag = best_vertices(batch.curves, counts.totals, request)
         part, sides = batch.part, np.where(flipped == counts.higher, -1.0, 1.0)
+        if heights is not None:  # the curves now face the way that was chosen
+            band = 1 - BAND_SPECIFICITIES, False, False
+            kernels.read_curves(batch.curves, False, band, heights[part])
         values = batch.values[np.where(flipped, -vertex, vertex - 1)]
         found.flipped[part], found.in_bag[part] = flipped, in_bag
         found.thresholds[part] = np.where(vertex, values, sides * np.inf)
@@ -304,6 +321,9 @@ class Reading:
 
     def resampled(self, counts: Counts, seeds: np.ndarray, *, paired: bool = False) -> np.ndarray:
         """Read each resample's curve. If ``paired``, all markers of a sample draw the same rows."""
+        is_band = self.axis == "specificity" and np.array_equal(self.at, BAND_SPECIFICITIES)
+        if is_band and not paired and (shared := _shared_figures(counts, seeds)):
+            return shared[1]
         out, request = np.empty((len(seeds), 1 if self.area else self.at.size)), self._request()
 
         def read(batch: _Batch) -> None:

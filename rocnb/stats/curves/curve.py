@@ -269,7 +269,7 @@ class Curve(Result, Plottable):
             probability ``level``. Otherwise ``pointwise_low`` and ``pointwise_high`` are for any
             one specificity that was named beforehand.
         """
-        reading = bootstrap.Reading("specificity", np.linspace(1, 0, 101), area=False)
+        reading = bootstrap.Reading("specificity", bootstrap.BAND_SPECIFICITIES, area=False)
         seeds = start_streams(n_boot, rng)
         if simultaneous:
             kind = "simultaneous"
