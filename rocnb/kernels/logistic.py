@@ -71,16 +71,28 @@ def _solve(
             step[column] -= factor[row, column] * step[row]
 
 
+@inner
+def _largest_move(matrix: np.ndarray, size: int, step: np.ndarray, block: np.ndarray) -> float:
+    """Return how far a step moves any log odds. In a spline, long steps of terms cancel out."""
+    largest = 0  # the bits of a magnitude order as it does, with NaN last, and compare sooner
+    for start in range(0, size, BLOCK):
+        moves = block[: min(BLOCK, size - start)]
+        for i in range(moves.size):
+            moves[i] = 0.0
+        add_terms(matrix, step, start, moves)
+        for i in range(moves.size):
+            largest = max(largest, np.float64(abs(moves[i])).view(np.int64))
+    return np.int64(largest).view(np.float64)
+
+
 @kernel
-def newton(
-    problem: tuple, reach: np.ndarray, tolerance: float, coefficients: np.ndarray, space: tuple
-) -> bool:
-    """Improve ``coefficients`` in place, and tell whether they converged.
+def newton(problem: tuple, tolerance: float, coefficients: np.ndarray, space: tuple) -> bool:
+    """Improve ``coefficients`` in place until no log odds move by ``tolerance``; tell if they did.
 
     ``problem`` is (matrix, weights, offsets or an empty array, number of cases, ridge). As many
-    terms are used as there are coefficients, and as many subjects as weights. ``reach`` is each
-    term's largest magnitude. The likelihood itself is never needed: a step is kept if it is short,
-    or if the likelihood still rises at its end, and is halved otherwise.
+    terms are used as there are coefficients, and as many subjects as weights. The likelihood
+    itself is never needed: a step is kept if it is short, or if the likelihood still rises at its
+    end, and is halved otherwise.
     """
     gradient, step = space[1][0], space[1][1][: coefficients.size]
     move, halvings, steps = 0.0, 0, 0
@@ -93,14 +105,11 @@ def newton(
             move, halvings = move / 2, halvings + 1
             continue
         _solve(space[2], gradient, space[3], step)
-        move, longest, steps = 0.0, 0.0, steps + 1
-        for term in range(step.size):
-            move += abs(step[term]) * reach[term]
-            longest = max(longest, abs(step[term]))
+        move, steps = _largest_move(problem[0], problem[1].size, step, space[0][0]), steps + 1
         if steps == _MOST_STEPS or not np.isfinite(move):
             break
         for term in range(step.size):
             coefficients[term] += step[term]
-        if longest < tolerance:
+        if move < tolerance:
             return True
     return False

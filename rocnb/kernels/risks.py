@@ -16,7 +16,7 @@ from rocnb.kernels.sorting import sort, workspace
 # weight that is ranked correctly, and from POSITIVE on, at or above each threshold.
 WEIGHT, ERROR, MOVES, WINS, POSITIVE = range(5)
 RIDGE = 1.0  # a standard normal prior on each standardised coefficient
-_TOLERANCE = 1e-3  # of a refit's last step, which leaves an error of about its square
+_TOLERANCE = 5e-3  # of a refit's last step, which leaves an error below half its square
 
 
 @inner
@@ -137,10 +137,10 @@ def measure_refits(
 ) -> None:
     """Refit both models to each resample's distinct subjects, and measure their risks there.
 
-    ``models`` is (the matrix, its terms' reach, both models' coefficients on all subjects, the
-    log odds of the prevalence to which risks are shifted or NaN).
+    ``models`` is (the matrix, both models' coefficients on all subjects, the log odds of the
+    prevalence to which risks are shifted or NaN).
     """
-    matrix, reach, starts, target = models
+    matrix, starts, target = models
     drawn, (all_coefficients, log_odds, risks, spare), solver, scratch = space
     moves = spare[0]
     for r in range(draws.shape[0]):
@@ -157,7 +157,7 @@ def measure_refits(
                 for term in range(start.size):
                     coefficients[term] = 0.0 if ridge else start[term]
                 problem = (drawn_matrix, weight, weight[:0], cases, ridge)
-                if newton(problem, reach, _TOLERANCE, coefficients, solver):
+                if newton(problem, _TOLERANCE, coefficients, solver):
                     break
             linear, risk = log_odds[model, :size], risks[model, :size]
             for i in range(size):

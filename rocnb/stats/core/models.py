@@ -19,7 +19,7 @@ from rocnb.stats.core.intervals import chi2_p, student_p, wald, widened
 from rocnb.stats.core.results import Estimate, Forwarded
 from rocnb.stats.core.sample import FEW_DF, Sample
 
-_TOLERANCE = 1e-7
+_TOLERANCE = 1e-6  # of the last step in any log odds, which leaves an error below its square
 
 
 def _uncounted(
@@ -98,11 +98,6 @@ class LogisticFit:
     converged: bool
 
 
-def reach_of(matrix: np.ndarray) -> np.ndarray:
-    """Return each term's largest magnitude."""
-    return np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
-
-
 def fit_logistic(
     matrix: np.ndarray,
     n_cases: int,
@@ -126,7 +121,7 @@ def fit_logistic(
         int(n_cases),
         float(ridge),
     )
-    converged = newton(problem, reach_of(matrix), _TOLERANCE, coefficients, space)
+    converged = newton(problem, _TOLERANCE, coefficients, space)
     information = np.tril(space[2]) + np.tril(space[2], -1).T
     return LogisticFit(coefficients, information, converged)
 

@@ -12,7 +12,7 @@ from scipy import special
 from rocnb.kernels import risks as kernels
 from rocnb.notes import Note
 from rocnb.stats.core.intervals import wald, z_for
-from rocnb.stats.core.models import covariance_of, fit_logistic, reach_of, with_intercept
+from rocnb.stats.core.models import covariance_of, fit_logistic, with_intercept
 from rocnb.stats.core.results import Estimate, Result
 from rocnb.stats.core.sample import Sample
 from rocnb.stats.core.transforms import place_knots, spline_terms
@@ -120,7 +120,7 @@ class RefittedRisks:
     def summing(self, cutoffs: Cutoffs) -> Summing:
         """Return a function for one thread to measure resamples with."""
         target = np.nan if self.prevalence is None else float(special.logit(self.prevalence))
-        models = self.matrix, reach_of(self.matrix), self.coefficients, target
+        models = self.matrix, self.coefficients, target
         space, edges = kernels.refit_space(self.matrix), cutoffs.edges
         return lambda weights, sums: kernels.measure_refits(
             weights, self.n_cases, models, edges, space, sums
