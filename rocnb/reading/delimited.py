@@ -131,18 +131,14 @@ def _plausibility(rows: list[list[str]], separator: str) -> float:
     return (max(widths.values()) - unsplit / 2) / len(rows)
 
 
-def _count(data: bytes, character: str) -> int:
-    codes, step = np.frombuffer(data, np.uint8), 2**18  # several times faster than bytes.count
-    return sum(
-        int(np.count_nonzero(codes[i : i + step] == ord(character)))
-        for i in range(0, len(codes), step)
-    )
-
-
-def _to_decode(data: bytes, n_lines: int) -> bytes:
-    """Return all bytes or, of a long file in plain ASCII, enough to show its layout."""
-    is_plain = n_lines >= _MANY_LINES and np.frombuffer(data, np.int8).min() > 0  # and no NUL
-    return data[: max(2**20, len(data) // 100)] if is_plain else data
+def _survey(data: bytes) -> tuple[int, bool]:
+    """Return the number of lines, and whether all bytes are ASCII other than NUL."""
+    codes, step = np.frombuffer(data, np.int8), 2**18  # several times faster than bytes.count
+    end, lines, is_plain = ord("\n" if b"\n" in data else "\r"), 0, True
+    for block in (codes[start : start + step] for start in range(0, codes.size, step)):
+        lines += int(np.count_nonzero(block == end))
+        is_plain &= bool(block.min() > 0)
+    return lines, is_plain
 
 
 def _separator(text: str) -> str:
@@ -167,9 +163,11 @@ def _spaces_as_tabs(lines: Iterable[str]) -> str:
 def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     """Split a text file, or the part of it that is meant, into columns of text."""
     data, name = read_bytes(path), path.name
-    n_lines = _count(data, "\n") or _count(data, "\r")
+    n_lines, is_plain = _survey(data)
     check_shape(n_lines - SAMPLE_ROWS, 1, name)
-    text, encoding = decode(_to_decode(data, n_lines), options.encoding, name)
+    # Of a long file in plain ASCII, the start is enough to show the layout.
+    enough = max(2**20, len(data) // 100) if is_plain and n_lines >= _MANY_LINES else None
+    text, encoding = decode(data[:enough], options.encoding, name)
     series = headings.SERIES_START.match(text)
     if not (series or options.long or options.header_row):
         return _table(data, text, encoding, n_lines, options, name)
@@ -310,6 +308,7 @@ def _split(data: bytes, dialect: _Dialect, width: int, name: str) -> tuple[Any, 
             ),
             arrow_csv.ParseOptions(
                 delimiter=dialect.separator,
+                quote_char=dialect.quoted and '"',
                 newlines_in_values=dialect.quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_odd_row if numbered else None,

@@ -51,9 +51,10 @@ def trim(sheet: Sheet) -> Sheet:
     keep[_repeated_headers(sheet)] = False
     if rows.size <= _LONGEST_TABLE:
         keep[_summary_rows(sample, np.flatnonzero(keep))] = False
+    n_kept = int(np.count_nonzero(keep))
     skipped = {
         "empty_rows": keep.size - rows.size,
-        "annotation_rows": rows.size - int(keep.sum()) + sheet.how.get("annotation_rows", 0),
+        "annotation_rows": rows.size - n_kept + sheet.how.get("annotation_rows", 0),
     }
     return replace(sheet.subset(keep), how=sheet.how | skipped)
 

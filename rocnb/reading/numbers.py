@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocnb.reading.sheet import Cells, by_position, flags
+from rocnb.reading.sheet import Cells, by_position, flags, pieces
 
 SPREADSHEET_ERRORS = [
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
@@ -284,8 +284,7 @@ def _cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 
 def _copied(converted: pa.Array) -> np.ndarray:
-    pieces = converted.chunks if isinstance(converted, pa.ChunkedArray) else [converted]
-    return np.concatenate([piece.to_numpy(zero_copy_only=False) for piece in pieces])
+    return np.concatenate([piece.to_numpy(zero_copy_only=False) for piece in pieces(converted)])
 
 
 def _integers(converted: pa.Array) -> Any:

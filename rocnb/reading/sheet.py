@@ -182,15 +182,22 @@ def filled(column: Any) -> np.ndarray:
     """Mark the cells that hold more than white space."""
     if not isinstance(column, Cells):
         return np.asarray(pd.notna(column))
-    mask = flags(
-        pc.and_not(pc.binary_length(column.text).cast(pa.bool_()), pc.utf8_is_space(column.text))
-    )
-    return mask if column.stored is None else mask | ~np.isnan(column.stored)
+    mask = pc.binary_length(text := column.text).cast(pa.bool_())
+    # Most columns have only visible ASCII, which their bytes show far sooner than their cells.
+    contents = (piece.buffers()[2] or b"" for piece in pieces(text))
+    if any(np.frombuffer(content, np.int8).min(initial=127) <= ord(" ") for content in contents):
+        mask = pc.and_not(mask, pc.utf8_is_space(text))
+    return flags(mask) if column.stored is None else flags(mask) | ~np.isnan(column.stored)
+
+
+def pieces(array: pa.Array) -> list[pa.Array]:
+    """Return the pieces of an Arrow array, which may be in one."""
+    return array.chunks if isinstance(array, pa.ChunkedArray) else [array]
 
 
 def flags(mask: pa.Array) -> np.ndarray:
     """Return an Arrow mask for NumPy, with null as false."""
-    return mask.fill_null(False).to_numpy(zero_copy_only=False)
+    return whole(mask.fill_null(False)).to_numpy(zero_copy_only=False)
 
 
 def by_position(position: int) -> str:
