@@ -11,8 +11,9 @@ import numpy as np
 from rocnb.kernels.runtime import inner
 
 _SMALL = 24  # buckets up to this size are left to the insertion pass
-_IN_CACHE = 16_384  # parts up to this size get a bucket per value
-_BUCKETS = 2048  # for larger parts, so that the places being written stay in the cache
+_CROWDED = 18  # more in a bucket than a bell-shaped distribution gives
+_IN_CACHE = 60_000  # parts up to this size get a bucket per value
+_BUCKETS = 1024  # for larger parts, so that the places being written stay in the cache
 _SIGN = np.int64(-(2**63))
 
 
@@ -55,8 +56,15 @@ def _tally(bucket: np.ndarray, counts: np.ndarray) -> int:
 
 
 @inner
+def _in_order(x: float, y: float, of_x: int, of_y: int) -> tuple[float, float, int, int]:
+    """Return two values in order, and then their loads, without a branch."""
+    swap = (of_x ^ of_y) & -np.int64(y < x)
+    return min(x, y), max(x, y), of_x ^ swap, of_y ^ swap
+
+
+@inner
 def _distribute(
-    part: np.ndarray, spare: np.ndarray, bucket: np.ndarray, ends: np.ndarray, load: Any, start: int
+    part: np.ndarray, spare: np.ndarray, bucket: np.ndarray, ends: np.ndarray, load: Any, at: int
 ) -> int:
     """Group ``part`` into ordered buckets; return the largest one's size, or 0 if all tie."""
     low = high = _key_of(part[0])
@@ -82,20 +90,33 @@ def _distribute(
             key = _key_of(part[i])
             bucket[i] = (np.uint64(key) - np.uint64(low)) >> shift
         largest = _tally(bucket, ends)
+    elif largest > _CROWDED and ends.size == part.size:
+        # Skewed values: each bucket is divided into as many as it has values.
+        last = np.uint32(part.size - 1)
+        for i in range(part.size):
+            start, stop = ends[bucket[i]], ends[min(bucket[i] + np.uint32(1), last)]
+            within = ((part[i] - least) * scale - bucket[i]) * (stop - start)
+            bucket[i] = min(start + np.uint32(within), last)
+        largest = _tally(bucket, ends)
+    # Copying back through a window of three orders most small buckets without a branch.
     if load is not None:
-        carried, moved = load[0][start:], load[1]
+        carried, moved = load[0][at:], load[1]
         for i in range(part.size):
             position = ends[bucket[i]]
             spare[position], moved[position] = part[i], carried[i]
             ends[bucket[i]] = position + 1
-        for i in range(part.size):
-            part[i], carried[i] = spare[i], moved[i]
+        first, second, a, b = _in_order(spare[0], spare[1], moved[0], moved[1])
+        rest, loads = spare[2:], moved[2:]
+        for i in range(part.size - 2):
+            part[i], value, carried[i], c = _in_order(first, rest[i], a, loads[i])
+            first, second, a, b = _in_order(second, value, b, c)
+        part[part.size - 2], part[part.size - 1] = first, second
+        carried[part.size - 2], carried[part.size - 1] = a, b
         return largest
     for i in range(part.size):
         position = ends[bucket[i]]
         spare[position] = part[i]
         ends[bucket[i]] = position + 1
-    # Copying back through a window of three orders most small buckets without a branch.
     first, second = min(spare[0], spare[1]), max(spare[0], spare[1])
     rest = spare[2:]
     for i in range(part.size - 2):
