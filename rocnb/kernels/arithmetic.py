@@ -124,6 +124,18 @@ def write_splines(values: np.ndarray, knots: np.ndarray, terms: np.ndarray) -> N
             out[i] = span * (cube + (share - 1) * (max(x[i] - last, 0.0) * unit) ** 3)
 
 
+@kernel
+def look_up(table: np.ndarray, shares: np.ndarray, order: np.ndarray, terms: np.ndarray) -> None:
+    """Write each row of ``table`` as far along as each row of ``shares`` says, in an ``order``."""
+    places, last = np.empty(order.size, np.uint32), table.shape[1] - 1
+    for m in range(shares.shape[0]):
+        own = shares[m]
+        for i in range(order.size):
+            places[i] = np.rint(own[np.uint64(order[i])] * last)
+        for row in range(table.shape[0]):
+            gather(table[row], places, terms[m * table.shape[0] + row])
+
+
 @summing
 def _central_sums(values: np.ndarray, weight: np.ndarray) -> tuple[float, float, float]:
     """Return the weight, and the sums of squared and of cubed deviations, leaving out NaN."""

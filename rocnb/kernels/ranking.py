@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rocnb.kernels.arithmetic import gather, summing
+from rocnb.kernels.arithmetic import summing
 from rocnb.kernels.runtime import as_rows, in_threads, inner, kernel, read_only, thread_count
 from rocnb.kernels.sorting import sort, workspace
 
@@ -161,48 +161,73 @@ def rank_drawn(
 
 
 @kernel
-def _weigh_above(
-    markers: np.ndarray, rows: np.ndarray, across: bool, space: tuple, results: tuple
-) -> None:
-    """Replace each row's weight, which is negative for a control, as `weight_above` says."""
-    keys, order, weight = space[0], space[1], space[2].view(np.float64)
+def _write_levels(markers: np.ndarray, rows: np.ndarray, space: tuple, levels: np.ndarray) -> None:
+    keys, order = space[0], space[1]
     for m in range(markers.shape[0]):
-        size, above = _sort_range(markers[m], rows, (np.nan, np.inf), space), results[0][m]
-        gather(above, order[:size].view(np.uint64), weight)
-        start, cases, controls, before = np.uint64(0), 0.0, 0.0, (0.0, 0.0)
-        for i in range(size):
-            cases, controls = cases + max(weight[i], 0.0), controls + max(-weight[i], 0.0)
-            if i + 1 == size or keys[i + 1] != keys[i]:
-                of_cases, of_controls = (before[0] + cases) / 2, (before[1] + controls) / 2
-                for j in range(start, np.uint64(i + 1)):
-                    weight[j] = of_controls if across & (weight[j] > 0) else of_cases
-                start, before = np.uint64(i + 1), (cases, controls)
-        for i in range(size):
-            above[np.uint64(order[i])] = weight[i]
-        results[1][m, 0], results[1][m, 1] = cases, controls
+        level, previous, own = -1, np.nan, levels[m]
+        for i in range(_sort_range(markers[m], rows, (np.nan, np.inf), space)):
+            level, previous = level + (keys[i] != previous), keys[i]
+            own[np.uint64(order[i])] = level
 
 
-def weight_above(
-    markers: np.ndarray, weight: Any, is_case: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weight above each value of each marker, with ties as half; NaN has no figure.
-
-    Given ``is_case``, only the other group counts, as in DeLong's placements. The weight may have a
-    row per marker. Each marker's total weight of cases (or of all) and of controls follows.
-    """
-    size, across = markers.shape[-1], is_case is not None
-    above, totals = np.empty(markers.shape), np.empty((*markers.shape[:-1], 2))
-    np.multiply(weight, 1 if is_case is None else 2 * is_case.view(np.int8) - 1, out=above)
-    rows, results = read_only(np.arange(size)), (as_rows(above), as_rows(totals))
-    _weigh_above(read_only(markers.reshape(-1, size)), rows, across, loaded_space(size), results)
-    return above, totals
+def levels_of(markers: np.ndarray) -> np.ndarray:
+    """Count the distinct values above each in its row. NaN gets the length of a row."""
+    size = markers.shape[-1]
+    levels, rows = np.full(markers.shape, size, np.uint32), read_only(np.arange(size))
+    values = read_only(markers.reshape(-1, size))
+    _write_levels(values, rows, loaded_space(size), levels.reshape(-1, size))
+    return levels
 
 
 @kernel
-def centre_and_scale(x: np.ndarray, group: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> None:
-    """Take from each value its group's mean, and multiply by its group's scale."""
-    for i in range(x.size):
-        x[i] = (x[i] - mean[group[i]]) * scale[group[i]]
+def _write_shares(
+    levels: np.ndarray, weight: np.ndarray, groups: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    own, counted, size = groups[0], groups[1], levels.shape[1]
+    for m in range(levels.shape[0]):
+        level, weights, shares = levels[m], weight[m % weight.shape[0]], out[m]
+        sums[:] = 0
+        for i in range(size):
+            sums[np.uint64(2 * level[i] + own[i])] += weights[i]
+        first = second = 0.0
+        for j in range(size):
+            in_first, in_second = sums[2 * j], sums[2 * j + 1]
+            sums[2 * j], sums[2 * j + 1] = first + in_first / 2, second + in_second / 2
+            first, second = first + in_first, second + in_second
+        sums[-2], sums[-1] = first / 2, second / 2
+        for i in range(size):
+            shares[i] = sums[np.uint64(2 * level[i] + counted[i])]
+        for i in range(size):
+            shares[i] /= max(second if counted[i] else first, 1e-300)
+
+
+def share_above(levels: np.ndarray, weight: np.ndarray, is_case: Any = None) -> np.ndarray:
+    """Return the share of the weight above each of `levels_of`. Ties, and NaN, count half.
+
+    Given ``is_case``, only the other group counts, as in DeLong's placements. The weight may have a
+    row per marker.
+    """
+    size, shares = levels.shape[-1], np.empty(levels.shape)
+    groups = np.zeros((2, size), bool) if is_case is None else np.array([is_case, ~is_case])
+    by_marker, sums = levels.reshape(-1, size), np.empty(2 * size + 2)
+    _write_shares(by_marker, as_rows(weight), groups.view(np.uint8), sums, as_rows(shares))
+    return shares
+
+
+@kernel
+def write_placements(
+    marker: np.ndarray, is_case: np.ndarray, vertices: np.ndarray, line: np.ndarray, space: tuple
+) -> None:
+    """Write to ``space[2]`` each row's doubled placement among the other group, on its ``line``."""
+    keys, order, out = space[0], space[1], space[2].view(np.float64)
+    for i in range(marker.size):
+        keys[i], order[i] = 0.0 - marker[i], 2 * i + is_case[i]
+    sort(keys[: marker.size], space[3], (order, space[2]))
+    level, previous = np.uint64(0), np.nan
+    for i in range(marker.size):
+        level, previous, group = level + np.uint64(keys[i] != previous), keys[i], order[i] & 1
+        above = vertices[group, level - np.uint64(1)] + np.float64(vertices[group, level])
+        out[np.uint64(order[i] >> 1)] = (above - line[group, 0]) * line[group, 1]
 
 
 @kernel

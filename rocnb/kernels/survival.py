@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rocnb.kernels.arithmetic import dot
 from rocnb.kernels.draws import high_product, next_word
 from rocnb.kernels.runtime import inner, kernel
 
@@ -17,9 +18,11 @@ def sum_at_risk(
     """
     first, after, gone = sets
     for row in range(values.shape[0]):
-        own, weight, total = values[row], risk[row * risk.shape[0] // values.shape[0]], 0.0
-        for i in range(own.size):
-            running[i + 1] = total = total + own[i] * weight[i]
+        own, weight = values[row], risk[row * risk.shape[0] // values.shape[0]]
+        start = np.uint64(first[0] if gone.size else 0)  # those before it are in every risk set
+        running[start] = total = dot(own[:start], weight)
+        for i in range(start, np.uint64(own.size)):
+            running[i + np.uint64(1)] = total = total + own[i] * weight[i]
         for e in range(gone.size):
             sums[row, e] = running[after[e]] - gone[e] * (running[after[e]] - running[first[e]])
 

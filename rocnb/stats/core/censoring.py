@@ -1,28 +1,32 @@
 """The chance of being censored: its weights, and its part in a variance."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from rocnb.columns.design import FollowUp
-from rocnb.kernels.arithmetic import cross_products
-from rocnb.kernels.ranking import descending_order
+from rocnb.kernels.arithmetic import look_up
+from rocnb.kernels.ranking import descending_order, levels_of, share_above
 from rocnb.kernels.runtime import as_rows, read_only
 from rocnb.kernels.weights import LANES, add_by_code, weigh_for_censoring
 from rocnb.stats.core.cox import CoxModel, RiskSets
-from rocnb.stats.core.transforms import knot_shares, normal_scores, spline_terms
+from rocnb.stats.core.transforms import knot_shares, spline_terms
 
 # The p-values below which censoring counts as dependent: for a trend, and for any curve.
 _TREND_LEVEL, _CURVE_LEVEL = 0.05, 0.01
 _FEWEST_TESTED, _CENSORED_PER_TERM = 10, 15
-_RIDGE = 1.0  # keeps the fit finite where few are censored
-_LARGEST_FACTOR = 20  # by which a subject's weight may exceed Kaplan and Meier's
+_STEPS = 4096  # to which ranks are rounded, so that a table can give their terms
+_LEAST_GAIN = 0.1  # in chi-square: such a step leaves a small fraction of a standard error to go
+_LARGEST_EXCESS = np.log(20)  # a subject's weight is at most 20 times Kaplan and Meier's
 
 
 def sum_by(codes: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
     """Add up the last axis of ``values`` by code."""
+    if size == 1:
+        return values.sum(axis=-1, dtype=float, keepdims=True)
     sums = np.zeros((*values.shape[:-1], size))
     add_by_code(read_only(codes.astype(np.intp, copy=False)), as_rows(values), as_rows(sums))
     return sums
@@ -84,20 +88,44 @@ class Censoring:
         return RiskSets.of(self.step.astype(float), self.step % 2 == 1, weight)
 
 
-def _decorrelation(terms: np.ndarray) -> np.ndarray:
-    """Return the matrix that makes terms standardised and uncorrelated, and needless ones zero."""
-    mean, shares = terms.mean(axis=-1, keepdims=True), np.full(terms.shape[-1], 1 / terms.shape[-1])
-    variances, axes = np.linalg.eigh(cross_products(terms, shares) - mean * mean.swapaxes(-1, -2))
-    return axes.swapaxes(-1, -2) / np.sqrt(np.where(variances > 1e-8, variances, np.inf))[..., None]
+@cache
+def _curves(n_knots: int) -> np.ndarray:
+    """Return the normal score of evenly spaced shares, and below it the terms of any spline."""
+    scores = special.ndtri(np.linspace(0, 1, _STEPS + 1).clip(0.5 / _STEPS, 1 - 0.5 / _STEPS))
+    bends = spline_terms(scores, special.ndtri(knot_shares(n_knots))) if n_knots > 2 else ()
+    return np.array([scores, *bends])
 
 
-def _score_test(model: CoxModel, tested: slice) -> Any:
-    """Return the p-value for some terms. One that repeats others costs no degree of freedom."""
-    variances, axes = np.linalg.eigh(model.information[..., tested, tested])
-    kept = variances > 1e-8 * variances[..., -1:].clip(1e-4)
-    scores = np.einsum("...t,...ta->...a", model.score[..., tested], axes)
-    chi2 = (scores**2 / np.where(kept, variances, np.inf)).sum(axis=-1)
-    return special.chdtrc(np.maximum(kept.sum(axis=-1), 1), chi2)
+def _without_effects(sets: RiskSets, levels: np.ndarray, weight: np.ndarray) -> CoxModel:
+    """Return the null model of each marker's normal score, with a spline if enough were lost."""
+    terms_each = int(sets.n_events / _CENSORED_PER_TERM) // levels.shape[-2]
+    curves = _curves(7 if terms_each >= 20 else min(terms_each + 1, 5))
+    terms = np.empty((*levels.shape[:-2], levels.shape[-2] * len(curves), sets.order.size))
+    look_up(curves, as_rows(share_above(levels, weight)), sets.order, as_rows(terms))
+    return CoxModel(sets, terms, np.zeros(terms.shape[:-1]))
+
+
+def _is_rejected(null: CoxModel, tested: slice, level: float) -> Any:
+    """Apply the score test to some terms. One that repeats others costs no degree of freedom."""
+    score, information = null.score[..., tested].T, null.information[..., tested, tested].T
+    least, chi2, df = 1e-8 * information.max(axis=(0, 1)).clip(1e-4), 0, 0
+    while len(score):  # Gauss's elimination, a term at a time
+        pivot = np.where(kept := information[0, 0] > least, information[0, 0], np.inf)
+        chi2, df, slopes = chi2 + score[0] ** 2 / pivot, df + kept, information[1:, 0] / pivot
+        score = score[1:] - slopes * score[0]
+        information = information[1:, 1:] - slopes[:, None] * information[0, 1:]
+    return chi2 > special.chdtri(np.arange(np.max(df) + 1).clip(1), level)[df]
+
+
+def _shows_dependence(null: CoxModel, n_markers: int) -> Any:
+    trends = slice(None, None, null.terms.shape[-2] // n_markers)
+    return _is_rejected(null, trends, _TREND_LEVEL) | _is_rejected(null, slice(None), _CURVE_LEVEL)
+
+
+def depends_on(sets: RiskSets, levels: np.ndarray, weight: np.ndarray) -> Any:
+    """Tell for each marker, given as from `levels_of`, whether score tests find an effect."""
+    tested = sets.n_events >= _FEWEST_TESTED
+    return tested and _shows_dependence(_without_effects(sets, levels[:, None], weight), 1)
 
 
 def dependence_factors(
@@ -105,27 +133,17 @@ def dependence_factors(
 ) -> np.ndarray | None:
     """Return what turns Kaplan and Meier's weights into those of Cox's model of censoring.
 
-    The model has the normal scores of the ``markers``, a row each, and splines of them if enough
-    were censored. Unless it is ``always`` wanted, None is returned if score tests find no effect.
-    A stack of such ``markers`` gives a row of factors for each.
+    The model has the ``markers``, a row each. Unless it is ``always`` wanted, None is returned if
+    score tests find no effect. A stack of such ``markers`` gives a row of factors for each.
     """
-    censored, n_markers = sets.weight[sets.events].sum(), markers.shape[-2]
-    if not (censored >= _FEWEST_TESTED or (always and censored)):
+    if not (sets.n_events >= _FEWEST_TESTED or (always and sets.n_events)):
         return None
-    terms = normal_scores(markers, weight)
-    if (terms_each := int(censored / _CENSORED_PER_TERM) // n_markers) > 1:
-        knots = special.ndtri(knot_shares(7 if terms_each >= 20 else min(terms_each + 1, 5)))
-        bends = spline_terms(terms, knots).reshape(*terms.shape[:-2], -1, weight.size)
-        terms = np.concatenate([terms, bends], axis=-2)
-    null = sets.model(terms)
-    for_trend, for_curve = _score_test(null, slice(n_markers)), _score_test(null, slice(None))
-    depends = always | (for_trend < _TREND_LEVEL) | (for_curve < _CURVE_LEVEL)
-    which = ... if depends.all() else depends  # which saves a copy
-    if not (rotation := _decorrelation(terms[which])).any():
+    null = _without_effects(sets, levels_of(markers), weight)
+    if not (always or _shows_dependence(null, markers.shape[-2]).any()):
         return None
-    start = CoxModel(sets, rotation @ null.terms[which], np.zeros(rotation.shape[:-1]))
-    excess = np.zeros((*depends.shape, sets.order.size))
-    excess[which] = start.fitted(_RIDGE).expected - start.expected
-    factors = np.ones((*depends.shape, weight.size))
-    factors[..., sets.order] = np.exp(np.minimum(excess, np.log(_LARGEST_FACTOR)))
+    # A prior with the information of one censored subject keeps the fit finite where they are few.
+    floor = 1e-8 * max(sets.n_events, 1) * np.eye(null.terms.shape[-2])
+    fitted = null.fitted(null.information / sets.n_events + floor, _LEAST_GAIN)
+    factors = np.ones((*markers.shape[:-2], weight.size))
+    factors[..., sets.order] = np.exp((fitted.expected - null.expected).clip(None, _LARGEST_EXCESS))
     return factors

@@ -10,7 +10,7 @@ import numpy as np
 from rocnb.columns.marker import Marker
 from rocnb.columns.outcome import Outcome, require_both_groups
 from rocnb.errors import require_choice
-from rocnb.kernels.ranking import centre_and_scale, curve_moments, rank, weight_above
+from rocnb.kernels.ranking import curve_moments, loaded_space, rank, share_above, write_placements
 from rocnb.kernels.runtime import cached_property, in_threads, read_only
 from rocnb.stats.core import intervals
 from rocnb.stats.core.adjustment import (
@@ -247,20 +247,20 @@ def _auc_df(sample: Sample) -> Any:
     return np.clip(sum(sample.even_clusters) - 2, 1, sample.df)
 
 
-def design_aucs(markers: np.ndarray, sample: Sample) -> list[Any]:
+def design_aucs(levels: np.ndarray, sample: Sample) -> list[Any]:
     """Return the AUC, variance, df and effective sizes that `count_sample` would give each marker.
 
-    They have a row each and no gaps. The sample is unadjusted, and does not act as plain.
+    They are as from `levels_of`, without gaps. The sample is unadjusted and does not act as plain.
     """
-    sample = sample.given(markers)
-    weight, is_case = sample.final_weight, sample.is_case
-    above, totals = weight_above(markers, weight, is_case)
-    group = (~is_case).view(np.uint8)
-    above /= totals.take(1 - group, axis=1)
-    cases = np.ascontiguousarray(np.broadcast_to(weight, markers.shape)[:, is_case])
-    auc = 1 - (cases * above.compress(is_case, axis=1)).sum(axis=1) / cases.sum(axis=1)
-    influence = np.where(is_case, 1 - above, above) - auc[:, None]
-    influence *= weight / totals.take(group, axis=1)
+    is_case, weight = sample.is_case, sample.final_weight
+    of_cases, of_controls = (weight @ rows for rows in (is_case, ~is_case))
+    share = weight / np.where(is_case, of_cases[..., None], of_controls[..., None])
+    influence = share_above(levels, weight, is_case)
+    # Numerator and denominator are added up alike, so that a perfect marker gives exactly 1.
+    lost, won = (np.einsum("...i,...i", x, share * is_case) for x in (influence, 1 - influence))
+    auc = won / (won + lost)
+    influence -= np.where(is_case, 1 - auc[:, None], auc[:, None])
+    influence *= np.where(is_case, -share, share)
     variance = sample.variance(influence) if min(sample.group_units) > 1 else auc * np.nan
     return [auc, variance, _auc_df(sample), *_effective_sizes(sample, influence, variance)]
 
@@ -335,12 +335,13 @@ def count_outcome(outcome: Outcome, marker: Marker, direction: str | None) -> Co
 
 def _plain_deviations(counts: Counts) -> np.ndarray:
     """Return DeLong's placements, centred and scaled so that their squares add up to a variance."""
-    scores, is_case = counts.scores if counts.higher else -counts.scores, counts.sample.is_case
-    (n1, n0), auc, group = counts.totals, counts.auc, read_only(is_case).view(np.uint8)
-    deviations = weight_above(scores, 1, is_case)[0]
-    scales = np.sqrt([n0 / (n0 - 1), n1 / (n1 - 1)]) / (n1 * n0)
-    centre_and_scale(deviations, group, np.array([n1 * auc, n0 * (1 - auc)]), scales)
-    return deviations
+    scores, (n1, n0) = counts.scores if counts.higher else -counts.scores, counts.totals
+    means = 2 * n1 * counts.auc, 2 * n0 * (1 - counts.auc)
+    scales = np.sqrt([n0 / (n0 - 1), n1 / (n1 - 1)]) / (2 * n1 * n0) * (1, -1)
+    line, space = np.column_stack([means, scales]), loaded_space(scores.size)
+    is_case = read_only(counts.sample.is_case)
+    write_placements(read_only(scores), is_case, counts.vertices, line, space)
+    return space[2][: scores.size].view(float)
 
 
 def difference_variances(markers: Sequence[Counts]) -> np.ndarray:

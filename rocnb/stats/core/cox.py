@@ -40,6 +40,11 @@ class RiskSets:
         return np.flatnonzero(self.event)
 
     @cached_property
+    def n_events(self) -> float:
+        """The weight of the events."""
+        return float(self.weight[self.events].sum())
+
+    @cached_property
     def tie(self) -> np.ndarray:
         """For each event, the number of its time among the times of events."""
         times = self.time[self.events]
@@ -98,12 +103,14 @@ class CoxModel:
     at risk. Each subject has a relative ``risk``, and an ``expected`` number of events.
     """
 
-    converged: Any = False
+    converged = False
 
     @np.errstate(all="ignore")  # a step may overshoot so far that risks vanish
     def __init__(self, sets: RiskSets, terms: np.ndarray, coefficients: np.ndarray) -> None:
         self.sets, self.terms, self.coefficients = sets, terms, coefficients
-        log_risk = np.einsum("...t,...ti->...i", coefficients, terms)
+        log_risk = np.zeros(sets.order.size)  # which all the models of a stack then share
+        if coefficients.any():
+            log_risk = np.einsum("...t,...ti->...i", coefficients, terms)
         log_risk -= log_risk.max(axis=-1, keepdims=True)
         self.risk = np.exp(log_risk)
         self._total = total = sets.at_risk(self.risk, sets.weight)
@@ -127,24 +134,27 @@ class CoxModel:
         squares = cross_products(self.terms, self.sets.weight * self.expected)
         return squares - cross_products(self.means, self.sets.event_weight)
 
-    def fitted(self, ridge: float = 0) -> "CoxModel":
+    def fitted(self, prior: Any = 0, least_gain: float = -np.inf) -> "CoxModel":
         """Maximise the likelihood by Newton's steps, halved where they overshoot.
 
-        Where no maximum exists the model is not ``converged``, and its likelihood is the limit.
+        ``prior`` is the precision matrix of a normal prior about zero. A step is the last if it
+        gains less than ``least_gain`` in chi-square. Where no maximum exists the model is not
+        ``converged``, and its likelihood is the limit.
         """
 
-        def objective(model: CoxModel) -> Any:
-            return model.loglik - ridge * (model.coefficients**2).sum(axis=-1) / 2
+        def pull(model: CoxModel) -> np.ndarray:
+            return (prior * model.coefficients[..., None, :]).sum(axis=-1)
 
-        model, identity, sound = self, np.eye(self.coefficients.shape[-1]), np.True_
+        def objective(model: CoxModel) -> Any:
+            return model.loglik - (model.coefficients * pull(model)).sum(axis=-1) / 2
+
+        model, moving = self, np.True_
         for _ in range(_MOST_STEPS):
-            information = model.information + ridge * identity
-            sound = sound & np.isfinite(information).all(axis=(-2, -1))
-            sound = sound & (np.linalg.eigvalsh(np.nan_to_num(information))[..., 0] >= 1e-9)
-            slope = (model.score - ridge * model.coefficients)[..., None]
-            step = np.linalg.solve(np.where(sound[..., None, None], information, identity), slope)
-            step = np.where(sound[..., None], step[..., 0], 0)
-            moving = np.abs(step).max(axis=-1) >= _TOLERANCE
+            information, slope = model.information + prior, model.score - pull(model)
+            if not np.any(prior) and np.linalg.eigvalsh(np.nan_to_num(information)).min() < 1e-9:
+                break
+            step = np.linalg.solve(information, slope[..., None])[..., 0] * moving[..., None]
+            moving = (abs(step).max(axis=-1) >= _TOLERANCE) & ((step * slope).sum(-1) > least_gain)
             least = np.where(moving, objective(model) - 1e-12 * abs(model.loglik), -np.inf)
             for _ in range(_MOST_HALVINGS):
                 moved = CoxModel(self.sets, self.terms, model.coefficients + step)
@@ -153,8 +163,8 @@ class CoxModel:
                 step[~better] /= 2
             else:
                 break
-            model, moved.converged = moved, sound & ~moving
-            if not moving.any():
+            model, moved.converged = moved, not moving.any()
+            if model.converged:
                 break
         return model
 

@@ -11,7 +11,7 @@ from rocnb.columns.design import Design
 from rocnb.columns.outcome import Outcome
 from rocnb.kernels.runtime import cached_property
 from rocnb.kernels.weights import CASE, CONTROL
-from rocnb.stats.core.censoring import Censoring, dependence_factors, sum_by
+from rocnb.stats.core.censoring import Censoring, dependence_factors, depends_on, sum_by
 from rocnb.stats.core.cox import RiskSets
 from rocnb.stats.core.intervals import proportion, widened, z_for
 from rocnb.stats.core.results import Estimate
@@ -73,8 +73,7 @@ class Sample:
 
     def given(self, *markers: np.ndarray) -> "Sample":
         """Return the sample with its censoring allowed to depend on these values of its rows."""
-        follow_up = self.design.follow_up
-        if not follow_up or follow_up.censoring == "marginal" or not follow_up.is_censored.any():
+        if self._censoring_method == "marginal":
             return self
         sample = replace(self, markers=np.stack(markers, axis=-2, dtype=float))
         # Sorting the times is most of the work, and is the same for every marker.
@@ -128,12 +127,22 @@ class Sample:
         return self.censoring.risk_sets(self.weight)
 
     @cached_property
+    def _censoring_method(self) -> str:
+        follow_up = self.design.follow_up
+        return follow_up.censoring if follow_up and follow_up.is_censored.any() else "marginal"
+
+    def censoring_depends_on(self, levels: np.ndarray) -> Any:
+        """Tell for each marker, as from `levels_of`, whether `given` it the weights would change."""
+        if self._censoring_method != "auto":
+            return self._censoring_method == "conditional"
+        return depends_on(self._censoring_sets, levels, self.weight)
+
+    @cached_property
     def censoring_factors(self) -> np.ndarray | None:
         """Each row's weight over Kaplan and Meier's, if censoring depends on the ``markers``."""
-        follow_up = self.design.follow_up
-        if self.markers is None or follow_up is None:
+        if self.markers is None:
             return None
-        always = follow_up.censoring == "conditional"
+        always = self._censoring_method == "conditional"
         return dependence_factors(self._censoring_sets, self.markers, self.weight, always=always)
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from rocnb.kernels.arithmetic import pooled_skewness, write_splines
-from rocnb.kernels.ranking import weight_above
+from rocnb.kernels.ranking import levels_of, share_above
 from rocnb.kernels.runtime import as_rows, read_only
 
 CLEARLY_SKEWED = 1.0
@@ -89,9 +89,6 @@ def spline_terms(values: np.ndarray, knots: np.ndarray | tuple[float, ...]) -> n
     return terms.reshape(*values.shape[:-1], *terms.shape[1:])
 
 
-def normal_scores(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def normal_scores(values: np.ndarray) -> np.ndarray:
     """Replace each value by the normal quantile of its mid-rank in its row, and NaN by 0."""
-    above, totals = weight_above(values, weight)
-    middle = 1 - above / np.where(totals[..., :1], totals[..., :1], 1)
-    middle[np.isnan(values)] = 0.5
-    return special.ndtri(middle.clip(1e-9, 1 - 1e-9))
+    return -special.ndtri(share_above(levels_of(values), np.ones(values.shape[-1])))

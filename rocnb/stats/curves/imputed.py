@@ -79,7 +79,7 @@ def completed(
     values = np.vstack([columns, *known]).astype(float)
     observed = [np.sort(column[~np.isnan(column)]) for column in values]
     shares = np.array(list(map(_rank_limits, values, observed)))
-    scores = normal_scores(values, np.ones(sample.size))
+    scores = normal_scores(values)
     is_tied = np.nanmax(shares[:, 1] - shares[:, 0], axis=1) > _MANY_TIES
     members = [np.flatnonzero(sample.role == role) for role in np.unique(sample.role)]
     limits = special.ndtri(shares.clip(1e-9, 1 - 1e-9))

@@ -11,6 +11,7 @@ from rocnb.columns.arguments import DataKeywords, outcome_and_markers, takes_dat
 from rocnb.columns.marker import MarkerSet
 from rocnb.columns.outcome import Outcome, require_both_groups
 from rocnb.errors import InputError
+from rocnb.kernels.ranking import levels_of
 from rocnb.kernels.runtime import for_each, in_batches, in_slices, read_only
 from rocnb.kernels.screening import read_keys, write_keys
 from rocnb.stats.core import intervals
@@ -20,18 +21,16 @@ from rocnb.stats.core.sample import Sample
 from rocnb.stats.curves.roc_curve import build_curve
 from rocnb.stats.curves.summaries import binormal_fit
 
-_BLOCK = 100_000  # values handled at a time, to stay in the cache
+_BLOCK = 200_000  # values handled at a time, to stay in the cache
 _MOST_RESAMPLED = 50
 
 
-def _in_blocks(work: Any, values: np.ndarray) -> None:
-    step = max(1, _BLOCK // values.shape[1])
-
+def _in_blocks(work: Any, n_markers: int, n_rows: int, effort: int = 4) -> None:
     def run(share: slice) -> None:
-        for part in in_batches(share, step):
+        for part in in_batches(share, max(1, _BLOCK // n_rows)):
             work(part)
 
-    in_slices(run, len(values), 4 * values.shape[1], "Screening")
+    in_slices(run, n_markers, effort * n_rows, "Screening")
 
 
 def rank_markers(values: np.ndarray, is_case: np.ndarray) -> dict[str, np.ndarray]:
@@ -48,7 +47,7 @@ def rank_markers(values: np.ndarray, is_case: np.ndarray) -> dict[str, np.ndarra
         keys.sort()
         read_keys(keys, np.zeros((2, is_case.size + 1), np.uint32), out[part])
 
-    _in_blocks(work, values)
+    _in_blocks(work, *values.shape)
     n1, n0, wins, variance, ties = out.T
     with np.errstate(divide="ignore", invalid="ignore"):
         auc = wins / (2 * n1 * n0)
@@ -115,12 +114,21 @@ def rank_under_design(values: np.ndarray, sample: Sample, names: list[Any]) -> d
     """Return the figures of `rank_markers` as each marker's curve has them, and effective sizes."""
     table, alone = np.full((8, len(values)), np.nan), np.isnan(values).any(axis=1)
     alone |= sample.acts_as_plain or bool(sample.design.covariates) or not all(sample.group_sizes)
-    singles = np.flatnonzero(alone)
+    singles, depends = np.flatnonzero(alone), np.zeros(len(values), bool)
+
+    def fill(places: np.ndarray, levels: np.ndarray, weighed: Sample) -> None:
+        if places.size:
+            table[:7, places] = np.broadcast_arrays(
+                *sample.group_sizes, *design_aucs(levels, weighed)
+            )
 
     def of_block(part: slice) -> None:
         if (places := part.start + np.flatnonzero(~alone[part])).size:
-            found = *sample.group_sizes, *design_aucs(values[places], sample)
-            table[:7, places] = np.broadcast_arrays(*found)
+            depends[places] = sample.censoring_depends_on(levels := levels_of(values[places]))
+            fill(places[~depends[places]], levels[~depends[places]], sample)
+
+    def of_dependent(part: slice) -> None:  # together, since each fit has a cost of its own
+        fill(dependent[part], levels_of(block := values[dependent[part]]), sample.given(block))
 
     def of_single(number: int) -> None:
         present = ~np.isnan(values[m := singles[number]])
@@ -131,7 +139,9 @@ def rank_under_design(values: np.ndarray, sample: Sample, names: list[Any]) -> d
             p_value = np.nan if counts.design_based else counts.mann_whitney_p
             table[2:, m] = counts.auc, counts.variance, counts.df, *counts.effective_sizes, p_value
 
-    _in_blocks(of_block, values)
+    _in_blocks(of_block, *values.shape, effort=20)
+    dependent = np.flatnonzero(depends)
+    _in_blocks(of_dependent, dependent.size, sample.size, effort=100)
     for_each(of_single, singles.size, 20 * sample.size + 100_000, "Screening")
     n1, n0, auc, variance, df, cases, controls, p_value = table
     ranks = {"n1": n1, "n0": n0, "auc": auc, "se": np.sqrt(variance), "p_value": p_value}
@@ -164,7 +174,7 @@ def _binormal_columns(
         z[part], se_z[part], power[part] = np.abs(model["z"]), model["se_z"], model["power"]
 
     if not sample.design.covariates:
-        _in_blocks(lambda part: fit(part, numbers[part], sample), numbers)
+        _in_blocks(lambda part: fit(part, numbers[part], sample), *numbers.shape)
         # Under a design, a marker that has gaps is fitted alone, with its own rows' weights.
         for m in () if sample.is_plain else np.flatnonzero(np.isnan(z)):
             measured = sample.take(present := ~np.isnan(numbers[m]))
