@@ -126,14 +126,14 @@ def write_splines(values: np.ndarray, knots: np.ndarray, terms: np.ndarray) -> N
 
 @kernel
 def look_up(table: np.ndarray, shares: np.ndarray, order: np.ndarray, terms: np.ndarray) -> None:
-    """Write each row of ``table`` as far along as each row of ``shares`` says, in an ``order``."""
-    places, last = np.empty(order.size, np.uint32), table.shape[1] - 1
+    """Write as columns, in ``order``, the rows that lie such shares of the way down a table."""
+    last, width = table.shape[0] - 1, table.shape[1]
     for m in range(shares.shape[0]):
-        own = shares[m]
+        own, out = shares[m], terms[m * width : (m + 1) * width]
         for i in range(order.size):
-            places[i] = np.rint(own[np.uint64(order[i])] * last)
-        for row in range(table.shape[0]):
-            gather(table[row], places, terms[m * table.shape[0] + row])
+            place = np.uint32(np.rint(own[np.uint64(order[i])] * last))
+            for row in range(width):
+                out[row, i] = table[place, row]
 
 
 @summing

@@ -12,10 +12,11 @@ import numpy as np
 
 from rocnb.kernels.arithmetic import summing
 from rocnb.kernels.runtime import as_rows, in_threads, inner, kernel, read_only, thread_count
-from rocnb.kernels.sorting import sort, workspace
+from rocnb.kernels.sorting import key_of, sort, workspace
 
 _ROWS_PER_THREAD = 50_000
 _MOST_THREADS = 8  # each thread scans every row, so more would gain little
+_SHORT = 2**13  # rows
 _LOADED_PARTS = 4  # fixed, so that sums of fractions round alike on any number of threads
 
 
@@ -161,11 +162,27 @@ def rank_drawn(
 
 
 @kernel
-def _write_levels(markers: np.ndarray, rows: np.ndarray, space: tuple, levels: np.ndarray) -> None:
+def _write_rough_keys(markers: np.ndarray, keys: np.ndarray) -> None:
+    """Write integers that fall as the values rise, but for the lowest bits, which hold the row."""
+    for m in range(keys.shape[0]):
+        for i in range(keys.shape[1]):
+            keys[m, i] = key_of(0.0 - markers[m, i]) & -_SHORT | i
+
+
+@kernel
+def _write_levels(
+    markers: np.ndarray, rough: np.ndarray, rows: np.ndarray, space: tuple, levels: np.ndarray
+) -> None:
     keys, order = space[0], space[1]
     for m in range(markers.shape[0]):
-        level, previous, own = -1, np.nan, levels[m]
-        for i in range(_sort_range(markers[m], rows, (np.nan, np.inf), space)):
+        is_sorted, previous, own = rough.size > 0, -np.inf, levels[m]
+        for i in range(rough.shape[1]):
+            order[i] = rough[m, i] & (_SHORT - 1)
+            keys[i] = 0.0 - markers[m, np.uint64(order[i])]
+            is_sorted, previous = is_sorted & (keys[i] >= previous), keys[i]
+        size = rows.size if is_sorted else _sort_range(markers[m], rows, (np.nan, np.inf), space)
+        level, previous = -1, np.nan
+        for i in range(size):
             level, previous = level + (keys[i] != previous), keys[i]
             own[np.uint64(order[i])] = level
 
@@ -173,9 +190,12 @@ def _write_levels(markers: np.ndarray, rows: np.ndarray, space: tuple, levels: n
 def levels_of(markers: np.ndarray) -> np.ndarray:
     """Count the distinct values above each in its row. NaN gets the length of a row."""
     size = markers.shape[-1]
-    levels, rows = np.full(markers.shape, size, np.uint32), read_only(np.arange(size))
-    values = read_only(markers.reshape(-1, size))
-    _write_levels(values, rows, loaded_space(size), levels.reshape(-1, size))
+    levels, values = np.full(markers.shape, size, np.uint32), read_only(markers.reshape(-1, size))
+    rough = np.empty((len(values), size * (size <= _SHORT)), np.int64)
+    _write_rough_keys(values, rough)
+    rough.sort()  # which settles nearly every short row, and sooner than `sort` would
+    rows = read_only(np.arange(size))
+    _write_levels(values, rough, rows, loaded_space(size), levels.reshape(-1, size))
     return levels
 
 
@@ -186,7 +206,8 @@ def _write_shares(
     own, counted, size = groups[0], groups[1], levels.shape[1]
     for m in range(levels.shape[0]):
         level, weights, shares = levels[m], weight[m % weight.shape[0]], out[m]
-        sums[:] = 0
+        for j in range(sums.size):
+            sums[j] = 0.0
         for i in range(size):
             sums[np.uint64(2 * level[i] + own[i])] += weights[i]
         first = second = 0.0
@@ -195,10 +216,11 @@ def _write_shares(
             sums[2 * j], sums[2 * j + 1] = first + in_first / 2, second + in_second / 2
             first, second = first + in_first, second + in_second
         sums[-2], sums[-1] = first / 2, second / 2
+        first, second = max(first, 1e-300), max(second, 1e-300)
+        for j in range(size + 1):
+            sums[2 * j], sums[2 * j + 1] = sums[2 * j] / first, sums[2 * j + 1] / second
         for i in range(size):
             shares[i] = sums[np.uint64(2 * level[i] + counted[i])]
-        for i in range(size):
-            shares[i] /= max(second if counted[i] else first, 1e-300)
 
 
 def share_above(levels: np.ndarray, weight: np.ndarray, is_case: Any = None) -> np.ndarray:

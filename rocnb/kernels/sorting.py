@@ -34,7 +34,7 @@ def _ordered(bits: int) -> int:
 
 
 @inner
-def _key_of(value: float) -> int:
+def key_of(value: float) -> int:
     """Return an integer that orders as a double does."""
     return _ordered(np.float64(value).view(np.int64))
 
@@ -67,9 +67,9 @@ def _distribute(
     part: np.ndarray, spare: np.ndarray, bucket: np.ndarray, ends: np.ndarray, load: Any, at: int
 ) -> int:
     """Group ``part`` into ordered buckets; return the largest one's size, or 0 if all tie."""
-    low = high = _key_of(part[0])
+    low = high = key_of(part[0])
     for i in range(part.size):
-        key = _key_of(part[i])
+        key = key_of(part[i])
         low, high = min(low, key), max(high, key)
     if low == high:
         return 0
@@ -87,7 +87,7 @@ def _distribute(
         while span >> shift >= np.uint64(ends.size):
             shift += np.uint64(1)
         for i in range(part.size):
-            key = _key_of(part[i])
+            key = key_of(part[i])
             bucket[i] = (np.uint64(key) - np.uint64(low)) >> shift
         largest = _tally(bucket, ends)
     elif largest > _CROWDED and ends.size == part.size:

@@ -74,26 +74,60 @@ def _inverse_censoring(by_step: np.ndarray) -> None:
         by_step[2 * k + 1] = 0
 
 
-@kernel
-def weigh_for_censoring(
-    weight: np.ndarray, step: np.ndarray, factor: np.ndarray, by_step: np.ndarray
-) -> None:
-    """Divide each draw's weights by its own censoring curve, and multiply them by ``factor``.
+@inner
+def _add_by_step(step: np.ndarray, values: np.ndarray, by_step: np.ndarray) -> None:
+    """Write the sum of the values at each step.
 
     Most rows outlast the horizon. They are added up in LANES further places of ``by_step``, since
     each addition to one place must wait for the one before.
     """
     size = by_step.size - LANES
+    for k in range(by_step.size):
+        by_step[k] = 0.0
+    for i in range(step.size):
+        by_step[np.uint64(step[i] + (step[i] == size - 2) * (2 + i % LANES))] += values[i]
+    for lane in range(LANES):
+        by_step[size - 2] += by_step[size + lane]
+
+
+@kernel
+def weigh_for_censoring(
+    weight: np.ndarray, step: np.ndarray, factor: np.ndarray, by_step: np.ndarray
+) -> None:
+    """Divide each draw's weights by its own censoring curve, and multiply them by ``factor``."""
     for r in range(weight.shape[0]):
         drawn = weight[r]
-        by_step[:] = 0
-        for i in range(step.size):
-            by_step[np.uint64(step[i] + (step[i] == size - 2) * (2 + i % LANES))] += drawn[i]
-        for lane in range(LANES):
-            by_step[size - 2] += by_step[size + lane]
-        _inverse_censoring(by_step[:size])
+        _add_by_step(step, drawn, by_step)
+        _inverse_censoring(by_step[:-LANES])
         for i in range(step.size):
             drawn[i] *= by_step[step[i]] * factor[i]
+
+
+@kernel
+def add_censoring_term(
+    step: np.ndarray, weight: np.ndarray, at_step: np.ndarray, influences: np.ndarray
+) -> None:
+    """Add to each row of influences what each subject does by way of the censoring curve.
+
+    ``at_step`` has the weight at each step.
+    """
+    by_step = np.empty(at_step.size + LANES)
+    for row in range(influences.shape[0]):
+        own = influences[row]
+        _add_by_step(step, own, by_step)
+        # A row at risk lowers each hazard of censoring, and a censored row raises its own.
+        borne = later = 0.0
+        for k in range(at_step.size - 2, -1, -2):
+            own_part, censored = by_step[k], at_step[k + 1]
+            raised = borne / (later + censored) if later > 0 else 0.0
+            by_step[k], by_step[k + 1] = raised * censored / later if later > 0 else 0.0, raised
+            borne, later = borne + own_part, later + at_step[k] + censored
+        lowered = 0.0
+        for k in range(0, at_step.size, 2):
+            by_step[k + 1] -= lowered
+            by_step[k], lowered = -lowered, lowered + by_step[k]
+        for i in range(step.size):
+            own[i] += weight[i] * by_step[step[i]]
 
 
 @kernel

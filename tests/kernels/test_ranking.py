@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 import rocnb
-from rocnb.kernels.ranking import rank
+from rocnb.kernels.ranking import descending_order, levels_of, rank, share_above
 
 SHAPES = {
     "normal": lambda rng, n: rng.normal(size=n),
+    "skewed": lambda rng, n: rng.lognormal(size=n),
+    "two_peaks": lambda rng, n: rng.normal(size=n) + 100 * rng.integers(0, 3, n),
     "ties": lambda rng, n: rng.integers(0, 7, n).astype(float),
     "constant": lambda rng, n: np.full(n, 3.0),
     "ascending": lambda rng, n: np.sort(rng.normal(size=n).round(3)),
@@ -38,6 +42,31 @@ def test_ranking_agrees_with_numpy_and_scipy(shape, n):
     assert np.array_equal(fp[1:], controls.size - controls.searchsorted(values))
     wins = stats.rankdata(x[present])[y[present]].sum() - cases.size * (cases.size + 1) / 2
     assert rocnb.auc(y, x) == wins / (cases.size * controls.size)
+
+
+@pytest.mark.parametrize("n", [30, 700, 8192, 8193, 120_000])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rows_stay_with_their_values_in_a_sort(shape, n):
+    x = SHAPES[shape](np.random.default_rng(n), n)
+    present = np.flatnonzero(~np.isnan(x))
+    values, order = descending_order(x)
+    assert np.array_equal(values, np.sort(x[present])[::-1]) and np.array_equal(values, x[order])
+    assert np.array_equal(np.sort(order), present)
+    expected = np.full(n, n)
+    expected[present] = stats.rankdata(-x[present], "dense") - 1
+    assert np.array_equal(levels_of(np.array([x, x[::-1]])), [expected, expected[::-1]])
+
+
+@given(st.lists(st.tuples(st.integers(-2, 2), st.integers(1, 4), st.booleans()), max_size=12))
+def test_shares_above_count_pairs(rows):
+    x, weight, is_case = np.array([*rows, (0, 1, True), (1, 2, False)], float).T
+    is_case, levels = is_case > 0, levels_of(x)
+    pairs = weight * ((x > x[:, None]) + (x == x[:, None]) / 2)
+    other = is_case != is_case[:, None]
+    assert share_above(levels, weight) == pytest.approx(pairs.sum(axis=1) / weight.sum())
+    assert share_above(levels, weight, is_case) == pytest.approx(
+        (pairs * other).sum(axis=1) / (other @ weight)
+    )
 
 
 @pytest.mark.parametrize("direction", ["higher", "lower"])

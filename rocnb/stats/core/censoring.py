@@ -11,7 +11,7 @@ from rocnb.columns.design import FollowUp
 from rocnb.kernels.arithmetic import look_up
 from rocnb.kernels.ranking import descending_order, levels_of, share_above
 from rocnb.kernels.runtime import as_rows, read_only
-from rocnb.kernels.weights import LANES, add_by_code, weigh_for_censoring
+from rocnb.kernels.weights import LANES, add_by_code, add_censoring_term, weigh_for_censoring
 from rocnb.stats.core.cox import CoxModel, RiskSets
 from rocnb.stats.core.transforms import knot_shares, spline_terms
 
@@ -30,13 +30,6 @@ def sum_by(codes: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
     sums = np.zeros((*values.shape[:-1], size))
     add_by_code(read_only(codes.astype(np.intp, copy=False)), as_rows(values), as_rows(sums))
     return sums
-
-
-def _after(values: np.ndarray) -> np.ndarray:
-    """Return the sum of all that follows each place on the last axis."""
-    later = np.zeros_like(values)
-    later[..., :-1] = values[..., :0:-1].cumsum(axis=-1)[..., ::-1]
-    return later
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,19 +62,14 @@ class Censoring:
         """Multiply each row of weights by a factor, over the censoring curve that the row gives."""
         weigh_for_censoring(weight, self.step, factor, np.empty(self.size + LANES))
 
-    def influence(self, weight: np.ndarray, influences: np.ndarray) -> np.ndarray:
-        """Return what each row adds to its influence by way of the censoring curve."""
-        step = self.step.astype(np.intp)
-        at_step = np.bincount(step, weight, self.size)
-        censored, later = at_step[1::2], _after(at_step[::2] + at_step[1::2])
-        borne = _after(sum_by(step, self.size, influences)[..., ::2])
-        at_risk = np.where(later > 0, later + censored, np.inf)
-        # A row at risk lowers each hazard of censoring, and a censored row raises its own.
-        lowered = borne * censored / (at_risk * np.where(later > 0, later, 1))
-        by_step = np.empty((*borne.shape[:-1], self.size))
-        by_step[..., ::2] = lowered - lowered.cumsum(axis=-1)
-        by_step[..., 1::2] = by_step[..., ::2] + borne / at_risk
-        return weight * by_step.take(step, axis=-1)
+    def completed(self, weight: np.ndarray, influences: np.ndarray) -> np.ndarray:
+        """Return influences with what each row adds by way of the censoring curve."""
+        whole, at_step = (
+            np.array(influences, float, order="C"),
+            sum_by(self.step, self.size, weight),
+        )
+        add_censoring_term(self.step, read_only(weight), at_step, as_rows(whole))
+        return whole
 
     def risk_sets(self, weight: np.ndarray) -> RiskSets:
         """Return the risk sets of being censored by the horizon."""
@@ -90,17 +78,17 @@ class Censoring:
 
 @cache
 def _curves(n_knots: int) -> np.ndarray:
-    """Return the normal score of evenly spaced shares, and below it the terms of any spline."""
+    """Return the normal score of evenly spaced shares, and beside it the terms of any spline."""
     scores = special.ndtri(np.linspace(0, 1, _STEPS + 1).clip(0.5 / _STEPS, 1 - 0.5 / _STEPS))
     bends = spline_terms(scores, special.ndtri(knot_shares(n_knots))) if n_knots > 2 else ()
-    return np.array([scores, *bends])
+    return np.column_stack([scores, *bends])
 
 
 def _without_effects(sets: RiskSets, levels: np.ndarray, weight: np.ndarray) -> CoxModel:
     """Return the null model of each marker's normal score, with a spline if enough were lost."""
     terms_each = int(sets.n_events / _CENSORED_PER_TERM) // levels.shape[-2]
     curves = _curves(7 if terms_each >= 20 else min(terms_each + 1, 5))
-    terms = np.empty((*levels.shape[:-2], levels.shape[-2] * len(curves), sets.order.size))
+    terms = np.empty((*levels.shape[:-2], levels.shape[-2] * curves.shape[1], sets.order.size))
     look_up(curves, as_rows(share_above(levels, weight)), sets.order, as_rows(terms))
     return CoxModel(sets, terms, np.zeros(terms.shape[:-1]))
 

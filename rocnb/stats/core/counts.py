@@ -233,10 +233,13 @@ class Counts:
 def _effective_sizes(sample: Sample, influence: np.ndarray, variance: Any) -> list[Any]:
     # Each group's weighted variance of placements, as if its subjects were a plain sample.
     weight, sizes = sample.final_weight, sample.group_sizes
-    squares = influence**2 / np.where(sample.role, weight, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        of_groups = [(weight @ rows) * (squares @ rows) for rows in sample.groups]
-        gain = (of_groups[0] / (sizes[0] - 1) + of_groups[1] / (sizes[1] - 1)) / variance
+        factors = sum(
+            rows * (weight * rows).sum(axis=-1, keepdims=True) / np.float64(size - 1)
+            for rows, size in zip(sample.groups, sizes, strict=True)
+        )
+        factors /= np.where(sample.role, weight, 1)
+        gain = np.einsum("...i,...i,...i", influence, influence, factors) / variance
     return [
         np.where(variance > 0, np.minimum(size * gain, sample.even_size(rows)), clusters)
         for rows, size, clusters in zip(sample.groups, sizes, sample.even_clusters, strict=True)
@@ -253,14 +256,15 @@ def design_aucs(levels: np.ndarray, sample: Sample) -> list[Any]:
     They are as from `levels_of`, without gaps. The sample is unadjusted and does not act as plain.
     """
     is_case, weight = sample.is_case, sample.final_weight
-    of_cases, of_controls = (weight @ rows for rows in (is_case, ~is_case))
-    share = weight / np.where(is_case, of_cases[..., None], of_controls[..., None])
+    of_cases, of_controls = ((weight * rows).sum(axis=-1, keepdims=True) for rows in sample.groups)
+    share = weight / np.where(is_case, of_cases, of_controls)
     influence = share_above(levels, weight, is_case)
-    # Numerator and denominator are added up alike, so that a perfect marker gives exactly 1.
-    lost, won = (np.einsum("...i,...i", x, share * is_case) for x in (influence, 1 - influence))
-    auc = won / (won + lost)
-    influence -= np.where(is_case, 1 - auc[:, None], auc[:, None])
-    influence *= np.where(is_case, -share, share)
+    lost = np.einsum("...i,...i", influence, share * is_case)
+    auc = np.where(lost > 1 - 1e-14, 0, 1 - lost)  # which rounding would spoil for a perfect marker
+    influence -= 1.0 * is_case  # in place, these give each placement less the AUC, times its share
+    influence *= 1 - 2.0 * is_case
+    influence -= auc[:, None]
+    influence *= share
     variance = sample.variance(influence) if min(sample.group_units) > 1 else auc * np.nan
     return [auc, variance, _auc_df(sample), *_effective_sizes(sample, influence, variance)]
 

@@ -127,7 +127,7 @@ class CoxModel:
     @cached_property
     def score(self) -> np.ndarray:
         residuals = self.sets.weight * (self.sets.event - self.expected)
-        return (self.terms @ residuals[..., None])[..., 0]
+        return np.einsum("...ti,...i->...t", self.terms, residuals)
 
     @cached_property
     def information(self) -> np.ndarray:
@@ -148,7 +148,7 @@ class CoxModel:
         def objective(model: CoxModel) -> Any:
             return model.loglik - (model.coefficients * pull(model)).sum(axis=-1) / 2
 
-        model, moving = self, np.True_
+        model, moving = self, np.ones(self.coefficients.shape[:-1], bool)
         for _ in range(_MOST_STEPS):
             information, slope = model.information + prior, model.score - pull(model)
             if not np.any(prior) and np.linalg.eigvalsh(np.nan_to_num(information)).min() < 1e-9:

@@ -191,7 +191,10 @@ def auc_limits(
     if method == "score":
         return score
     with np.errstate(divide="ignore", invalid="ignore"):
-        quantile = z if df is None else special.stdtrit(df, 0.5 + level / 2)
+        quantile = z
+        if df is not None:  # slow, and most of a screen's markers have the same
+            distinct, which = np.unique(df, return_inverse=True)
+            quantile = special.stdtrit(distinct, 0.5 + level / 2)[which]
         half = np.divide(quantile * se, auc * (1 - auc))
         logit = [special.expit(special.logit(auc) + side * half) for side in (-1, 1)]
     has_logit = (se > 0) & (auc > 0) & (auc < 1)

@@ -132,7 +132,7 @@ class Sample:
         return follow_up.censoring if follow_up and follow_up.is_censored.any() else "marginal"
 
     def censoring_depends_on(self, levels: np.ndarray) -> Any:
-        """Tell for each marker, as from `levels_of`, whether `given` it the weights would change."""
+        """Tell for each marker, as from `levels_of`, whether `given` would change the weights."""
         if self._censoring_method != "auto":
             return self._censoring_method == "conditional"
         return depends_on(self._censoring_sets, levels, self.weight)
@@ -282,9 +282,7 @@ class Sample:
 
     def with_censoring_term(self, influences: np.ndarray) -> np.ndarray:
         """Return influences that allow for the censoring curve's being estimated."""
-        if self.censoring is None:
-            return influences
-        return influences + self.censoring.influence(self.weight, influences)
+        return self.censoring.completed(self.weight, influences) if self.censoring else influences
 
     @cached_property
     def _cluster_shares(self) -> np.ndarray:
@@ -330,7 +328,8 @@ class Sample:
             means = sum_by(strata, sizes.size, totals) * (sizes > 1) / (others + 1)
             factors = np.maximum(sizes, 1) / others
             means = means.take(strata, axis=-1) if sizes.size > 1 else means
-            return (totals - means * self.copies) * np.sqrt(factors[strata] / copies)
+            centred = totals - (means if self.design.count is None else means * self.copies)
+            return np.multiply(centred, np.sqrt(factors[strata] / copies), out=centred)
         of_groups = list(map(_bessel, self.group_units))
         if self.design.cluster is None:
             return influences * np.sqrt(np.select(self.groups, of_groups) / copies)

@@ -30,8 +30,9 @@ def _moments(
     With ``weight``, which adds up to the number of subjects, there is no NaN.
     """
     if weight is not None:
-        mean = values @ weight / weight.sum()
-        return mean, (values - mean[:, None]) ** 2 @ weight / (weight.sum() - ddof), weight.sum()
+        mean = np.einsum("ij,j->i", values, weight) / weight.sum()  # BLAS would start threads
+        squares = np.einsum("ij,j->i", (values - mean[:, None]) ** 2, weight)
+        return mean, squares / (weight.sum() - ddof), weight.sum()
     mean = values.mean(axis=1)
     if not np.isnan(mean).any():
         centred = values - mean[:, None]

@@ -21,7 +21,7 @@ from rocnb.stats.core.sample import Sample
 from rocnb.stats.curves.roc_curve import build_curve
 from rocnb.stats.curves.summaries import binormal_fit
 
-_BLOCK = 200_000  # values handled at a time, to stay in the cache
+_BLOCK = 300_000  # values handled at a time: in the cache, yet few turns at the GIL
 _MOST_RESAMPLED = 50
 
 
@@ -112,9 +112,9 @@ def noise_benchmark(ranking: pd.DataFrame) -> NoiseBenchmark:
 
 def rank_under_design(values: np.ndarray, sample: Sample, names: list[Any]) -> dict[str, Any]:
     """Return the figures of `rank_markers` as each marker's curve has them, and effective sizes."""
-    table, alone = np.full((8, len(values)), np.nan), np.isnan(values).any(axis=1)
-    alone |= sample.acts_as_plain or bool(sample.design.covariates) or not all(sample.group_sizes)
-    singles, depends = np.flatnonzero(alone), np.zeros(len(values), bool)
+    table, depends = np.full((8, len(values)), np.nan), np.zeros(len(values), bool)
+    singly = sample.acts_as_plain or bool(sample.design.covariates) or not all(sample.group_sizes)
+    alone = np.full(len(values), singly)
 
     def fill(places: np.ndarray, levels: np.ndarray, weighed: Sample) -> None:
         if places.size:
@@ -123,6 +123,7 @@ def rank_under_design(values: np.ndarray, sample: Sample, names: list[Any]) -> d
             )
 
     def of_block(part: slice) -> None:
+        alone[part] |= np.isnan(values[part]).any(axis=1)
         if (places := part.start + np.flatnonzero(~alone[part])).size:
             depends[places] = sample.censoring_depends_on(levels := levels_of(values[places]))
             fill(places[~depends[places]], levels[~depends[places]], sample)
@@ -139,9 +140,9 @@ def rank_under_design(values: np.ndarray, sample: Sample, names: list[Any]) -> d
             p_value = np.nan if counts.design_based else counts.mann_whitney_p
             table[2:, m] = counts.auc, counts.variance, counts.df, *counts.effective_sizes, p_value
 
-    _in_blocks(of_block, *values.shape, effort=20)
-    dependent = np.flatnonzero(depends)
-    _in_blocks(of_dependent, dependent.size, sample.size, effort=100)
+    _in_blocks(of_block, len(values), sample.size, effort=20)
+    dependent, singles = np.flatnonzero(depends), np.flatnonzero(alone)
+    _in_blocks(of_dependent, dependent.size, 4 * sample.size, effort=25)  # with their splines
     for_each(of_single, singles.size, 20 * sample.size + 100_000, "Screening")
     n1, n0, auc, variance, df, cases, controls, p_value = table
     ranks = {"n1": n1, "n0": n0, "auc": auc, "se": np.sqrt(variance), "p_value": p_value}

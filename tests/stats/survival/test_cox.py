@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import rocnb
+from rocnb.stats.core.censoring import _is_rejected
 from rocnb.stats.core.cox import CoxModel, RiskSets
 from rocnb.stats.survival.hazards import _Term
 from tests.support import SHARED, model_records
@@ -91,6 +93,33 @@ def test_independent_censoring_keeps_kaplan_and_meiers_weights():
     design = {"data": followed(500, 1, lambda x: 0 * x), "time": "time", "horizon": 1}
     aucs = [rocnb.auc("event", "x", censoring=name, **design) for name in ("auto", "marginal")]
     assert aucs[0] == aucs[1] != rocnb.auc("event", "x", censoring="conditional", **design)
+
+
+@pytest.mark.parametrize("censoring", ["auto", "conditional"])
+def test_a_screen_fits_each_markers_censoring_as_its_own_curve_does(censoring):
+    data, rng = followed(300, 1, lambda x: 0.8 * x), np.random.default_rng(2)
+    shares = np.linspace(0, 1, 12)
+    markers = pd.DataFrame(np.outer(data["x"], shares) + rng.normal(size=(300, 12)) * (1 - shares))
+    markers[12], markers[13], markers[14] = data["x"] > 0, data["x"].round(), 1.0
+    design = {"time": data["time"], "horizon": 1}
+    table = rocnb.screen(data["event"], markers, censoring=censoring, **design).sort_index()
+    curves = [rocnb.roc(data["event"], markers[k], censoring=censoring, **design) for k in markers]
+    assert table["auc"].tolist() == pytest.approx([curve.auc for curve in curves], abs=1e-10)
+    assert table["se"].tolist() == pytest.approx([curve.se for curve in curves], abs=1e-10)
+    marginal = rocnb.screen(data["event"], markers, censoring="marginal", **design).sort_index()
+    moved = (abs(table["auc"] - marginal["auc"]) > 1e-9).sum()
+    assert moved == 14 if censoring == "conditional" else 5 < moved < 14
+
+
+@given(subjects, st.sampled_from([0.05, 0.3, 0.7]))
+def test_the_score_test_of_censoring_gives_a_repeated_term_no_degree_of_freedom(rows, level):
+    time, event, weight, x = np.array(rows, float).T
+    null = RiskSets.of(time, event > 0, weight).model(np.array([x, 2 * x, x**2, x**2 - x]))
+    chi2 = (
+        null.score @ np.linalg.pinv(null.information.round(11), 1e-8, hermitian=True) @ null.score
+    )
+    df = np.linalg.matrix_rank(null.information, 1e-8)
+    assert _is_rejected(null, slice(None), level) == (stats.chi2.sf(chi2, max(df, 1)) < level)
 
 
 def test_panels_calibration_and_net_benefit_allow_for_dependent_censoring():
