@@ -1,5 +1,6 @@
 """`rocnb summary`: the quick part of results.json, and its text from summary.j2."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from rocnb.cohorts.cohort import Cohort
 from rocnb.cohorts.kinds import ReaderCohort, StagedCohort
 from rocnb.cohorts.summaries import DESIGN_NOTES, prespecified_records
 from rocnb.errors import spelled
+from rocnb.kernels.runtime import in_threads
 from rocnb.options.commands import ReportOptions, given
 from rocnb.options.declaration import declared
 from rocnb.options.groups import DataOptions
@@ -54,7 +56,9 @@ def _markers(cohort: Cohort, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _of_two_groups(cohort: Cohort, settings: Mapping[str, Any]) -> dict[str, Any]:
-    results = _markers(cohort, settings)
+    jobs: list[Any] = [lambda: _markers(cohort, settings)]
+    jobs += [cohort.nested_test] if cohort.base and not cohort.risks else []
+    results, *nested = in_threads(operator.call, jobs)
     results["detailed"] = [curve.name for curve in cohort.curves]
     # The best few of many markers are flattered too much to print without their validated AUCs.
     areas = cohort.areas if cohort.selected else cohort.imputed
@@ -75,8 +79,8 @@ def _of_two_groups(cohort: Cohort, settings: Mapping[str, Any]) -> dict[str, Any
     if cohort.risks:
         options = {name: settings[name] for name in ("prevalence", "cuts", "lr", "n_boot")}
         results["added_value"] = cohort.added_value(**options, rng=settings["seed"]).record()
-    elif cohort.base:
-        results["added_value"] = cohort.nested_test().record()
+    elif nested:
+        results["added_value"] = nested[0].record()
     if cohort.validation:
         seeded = {name: settings[key] for name, key in (("n_boot", "n_boot"), ("rng", "seed"))}
         criterion, reference = primary_criterion(settings), settings["reference"]

@@ -315,24 +315,27 @@ class Sample:
         shares = np.where(self._cluster_shares > least, self._cluster_shares, 0).max(axis=-2)
         return 1 / (1 - shares[..., self.cluster].clip(0, 0.999)) if shares.any() else None
 
+    @cached_property
+    def _strata_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        """The clusters in each stratum, and for each cluster the root of Bessel's correction."""
+        sizes = np.bincount(self.cluster_stratum, self.copies)
+        factors = sizes.clip(1) / (sizes - 1).clip(1)
+        return sizes, np.sqrt(factors[self.cluster_stratum] / self.copies.clip(1))
+
     def deviations(self, influences: np.ndarray) -> np.ndarray:
         """Turn complete influences into terms whose squares add up to the variance."""
         if self._dominance is not None:
             influences = influences * self._dominance
-        copies = np.maximum(self.copies, 1)
         if not self.groups_are_fixed:
-            totals, strata = self.by_cluster(influences), self.cluster_stratum
-            sizes = np.bincount(strata, self.copies)
+            totals, (sizes, scale) = self.by_cluster(influences), self._strata_scale
             # Where only one cluster of a stratum has rows here, the others have totals of zero.
-            others = np.maximum(sizes - 1, 1)
-            means = sum_by(strata, sizes.size, totals) * (sizes > 1) / (others + 1)
-            factors = np.maximum(sizes, 1) / others
-            means = means.take(strata, axis=-1) if sizes.size > 1 else means
+            means = sum_by(self.cluster_stratum, sizes.size, totals) * (sizes > 1) / sizes.clip(1)
+            means = means.take(self.cluster_stratum, axis=-1) if sizes.size > 1 else means
             centred = totals - (means if self.design.count is None else means * self.copies)
-            return np.multiply(centred, np.sqrt(factors[strata] / copies), out=centred)
+            return np.multiply(centred, scale, out=centred)
         of_groups = list(map(_bessel, self.group_units))
         if self.design.cluster is None:
-            return influences * np.sqrt(np.select(self.groups, of_groups) / copies)
+            return influences * np.sqrt(np.select(self.groups, of_groups) / self.copies.clip(1))
         # Obuchowski's formula, rearranged as a sum of squares.
         of_all = _bessel(self.clusters_among(self.role > 0))
         parts = [self.by_cluster(influences * rows) for rows in self.groups]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -192,10 +192,14 @@ class _Model:
         self.terms, self.positions, weight = terms, np.array(positions), terms.sample.final_weight
         self.matrix, n_cases = terms.matrix[self.positions], terms.n_cases
         self.fit = fit_logistic(self.matrix, n_cases, weight)
-        self.loglik = log_likelihood(self.fit.coefficients @ self.matrix, n_cases, weight)
         self.coefficients = self.fit.coefficients
         if not self.fit.converged:
             self.coefficients = fit_logistic(self.matrix, n_cases, weight, ridge=RIDGE).coefficients
+
+    @cached_property
+    def loglik(self) -> float:
+        terms, log_odds = self.terms, self.fit.coefficients @ self.matrix
+        return log_likelihood(log_odds, terms.n_cases, terms.sample.final_weight)
 
     def in_the_datas_units(self) -> pd.DataFrame:
         places = self.positions[1:] - 1

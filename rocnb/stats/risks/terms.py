@@ -237,8 +237,12 @@ def _first_collinear(values: np.ndarray) -> int | None:
     """Return the place of the first row of values that those before it already give."""
     centred = values - values.mean(axis=1, keepdims=True)
     centred /= np.abs(centred).max(axis=1, keepdims=True)
-    left = np.abs(np.diag(np.linalg.qr(centred.T, mode="r"))) / np.linalg.norm(centred, axis=1)
-    return int((left < 1e-6).argmax()) if (left < 1e-6).any() else None
+    least = 1e-6 * np.sqrt(np.einsum("ti,ti->t", centred, centred))
+    # What some of the subjects leave unexplained, all of them do too.
+    for subjects in (centred[:, :: 1 + centred.shape[1] // 5000], centred):
+        if not (repeats := np.abs(np.diag(np.linalg.qr(subjects.T, mode="r"))) < least).any():
+            return None
+    return int(repeats.argmax())
 
 
 def _notes(
