@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from threading import Thread, Timer
 from typing import Any, Protocol
 
@@ -52,22 +53,27 @@ class Runnable(Protocol):
 def _run_in_one_kernel(
     sections: Sequence[Runnable],
     kernel: Kernel,
+    taken_by: dict[int, Kernel],
     templates: Mapping[str, str],
     on_cell: Callable[[str], None],
 ) -> None:
-    """Run sections one after another, and put the executed cells back into them."""
+    """Run each section that no other kernel has taken, and put the executed cells back into it."""
     cells, owners = [], []
     for section in sections:
         cells += [nbformat.v4.new_code_cell(_START_AFRESH.format(dict(templates))), *section.cells]
         owners += [section] * (len(section.cells) + 1)
     cells.append(nbformat.v4.new_code_cell("pass"))  # to see that the last section ran to its end
-    owners.append(sections[-1])
-    reached = 0
+    reached, has_ended = 0, False
 
     def starting(cell: Any, cell_index: int) -> None:
-        nonlocal reached
-        reached = cell_index
-        on_cell(owners[reached].title)
+        nonlocal reached, has_ended
+        if cell_index == len(owners):
+            has_ended = True
+        elif taken_by.setdefault(id(owners[cell_index]), kernel) is kernel:
+            reached = cell_index
+            on_cell(owners[reached].title)
+        else:
+            cell.source = ""  # which is skipped
 
     def failed(reason: str) -> str:
         return f"Section “{owners[reached].title}” ({owners[reached].name}) failed: {reason}"
@@ -92,12 +98,13 @@ def _run_in_one_kernel(
     finally:
         for client in kernel.clients:
             client.stop_channels()
-    if reached < len(cells) - 1:  # papermill takes sys.exit() for success
+    if not has_ended:  # papermill takes sys.exit() for success
         raise ReportError(failed("it exited before its last cell."))
     results = iter(executed.cells)
     for section in sections:
-        next(results)
-        section.cells = [_without_traces(next(results)) for _ in section.cells]
+        _, *own = islice(results, len(section.cells) + 1)
+        if taken_by[id(section)] is kernel:
+            section.cells = list(map(_without_traces, own))
 
 
 def _without_traces(cell: Any) -> Any:
@@ -115,14 +122,6 @@ def _renumber(sections: Sequence[Runnable]) -> None:
         for numbered in (cell, *cell.outputs):
             if "execution_count" in numbered:
                 numbered.execution_count = number
-
-
-def _share_out(sections: Sequence[Runnable], kernels: int) -> list[list[Runnable]]:
-    """Give each section, the longest first, to the kernel that has least to do."""
-    queues: list[list[Runnable]] = [[] for _ in range(kernels)]
-    for section in sorted(sections, key=lambda one: -one.effort):
-        min(queues, key=lambda queue: sum(one.effort for one in queue)).append(section)
-    return [queue for queue in queues if queue]
 
 
 def _in_background(work: Callable[..., object], *args: Any) -> Future:
@@ -150,8 +149,8 @@ def running(
 ) -> Iterator[None]:
     """Run sections in a few kernels while the caller's block runs; leaving it waits for them.
 
-    Sections share kernels, but not variables. With ``kernels=1``, as in a batch, there is no
-    progress bar.
+    A kernel that is free takes the longest section that is left. Sections share kernels, but not
+    variables. With ``kernels=1``, as in a batch, there is no progress bar.
     """
     steps = sum(len(section.cells) + 1 for section in sections)
     with ExitStack() as stack:
@@ -172,10 +171,14 @@ def running(
             bar.update()
 
         pending, inputs = set(), inputs or Inputs()
-        for queue in _share_out(sections, kernels or kernel_count(len(sections))):
+        queue = sorted(sections, key=lambda section: -section.effort)
+        taken_by: dict[int, Kernel] = {}
+        # A section without effort has worker processes of its own, which fill the cores.
+        for _ in range(kernels or kernel_count(sum(one.effort > 0 for one in sections) or 1)):
             kernel = stack.enter_context(open_kernel())
             _in_background(kernel.serve, inputs)
-            pending.add(_in_background(_run_in_one_kernel, queue, kernel, templates or {}, on_cell))
+            work = queue, kernel, taken_by, templates or {}, on_cell
+            pending.add(_in_background(_run_in_one_kernel, *work))
         yield
         while pending:
             done, pending = wait(pending, 0.1, FIRST_EXCEPTION)

@@ -40,7 +40,7 @@ class Section:
 
     @property
     def effort(self) -> int:
-        """Roughly how long it runs, to share the sections evenly among kernels."""
+        """Roughly how long it runs, so that the longest sections can start first."""
         return self.declaration.get("effort", _USUAL_EFFORT)
 
     @property
