@@ -38,17 +38,31 @@ def add_terms(matrix: np.ndarray, coefficients: np.ndarray, start: int, out: np.
             out[i] += coefficient * values[i]
 
 
+@summing
+def _four_dots(four: np.ndarray, values: np.ndarray) -> tuple[float, float, float, float]:
+    """Return `dot` with each of four rows, for one reading of the values."""
+    a = b = c = d = 0.0
+    for i in range(values.size):
+        a, b = a + four[0, i] * values[i], b + four[1, i] * values[i]
+        c, d = c + four[2, i] * values[i], d + four[3, i] * values[i]
+    return a, b, c, d
+
+
 @inner
 def add_products(
     matrix: np.ndarray, start: int, weight: np.ndarray, spare: np.ndarray, sums: np.ndarray
 ) -> None:
     """Add the weighted products of each two rows, from column ``start`` on, to a lower triangle."""
-    for row in range(sums.shape[0]):
-        values = matrix[row, start:]
-        for i in range(weight.size):
-            spare[i] = weight[i] * values[i]
-        for other in range(row + 1):
-            sums[row, other] += dot(spare[: weight.size], matrix[other, start:])
+    for first in range(0, sums.shape[0], 4):
+        rows = min(4, sums.shape[0] - first)
+        for row in range(rows):
+            values, weighted = matrix[first + row, start:], spare[row]
+            for i in range(weight.size):
+                weighted[i] = weight[i] * values[i]
+        for other in range(first + rows):
+            products = _four_dots(spare, matrix[other, start : start + weight.size])
+            for row in range(max(other - first, 0), rows):
+                sums[first + row, other] += products[row]
 
 
 @kernel
@@ -68,7 +82,7 @@ def cross_products(matrix: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Return X W X' for a matrix X with a row per term, or for each of a stack of them."""
     sums = np.zeros((math.prod(matrix.shape[:-2]), *matrix.shape[-2:-1] * 2))
     matrices = as_rows(matrix).reshape(len(sums), *matrix.shape[-2:])
-    _sum_products(matrices, as_rows(weight), np.empty(BLOCK), sums)
+    _sum_products(matrices, as_rows(weight), np.zeros((4, BLOCK)), sums)
     return sums.reshape(*matrix.shape[:-1], sums.shape[-1])
 
 

@@ -12,24 +12,24 @@ from rocnb.kernels.runtime import inner, kernel
 # Under separation the steps never shrink, while a real optimum is reached in about ten.
 _MOST_STEPS, _MOST_HALVINGS = 40, 200
 _SAFE_MOVE = 1.5  # a Newton step that moves no log odds further than this raises the likelihood
+_MANY_SUBJECTS = 10_000  # among whom a short first step hardly changes the information
 
 
 def newton_space(terms: int) -> tuple[np.ndarray, ...]:
     """Return scratch arrays: blocks of subjects, gradient and step, information, its factor."""
-    return np.empty((4, BLOCK)), np.empty((2, terms)), *np.empty((2, terms, terms))
+    return np.zeros((7, BLOCK)), np.empty((2, terms)), *np.empty((2, terms, terms))
 
 
 @inner
-def _derivatives(problem: tuple, coefficients: np.ndarray, space: tuple) -> None:
-    """Write the penalised likelihood's gradient, and the lower triangle of the information."""
+def _derivatives(problem: tuple, coefficients: np.ndarray, space: tuple, both: bool) -> None:
+    """Write the penalised likelihood's gradient and, if ``both``, its information's lower half."""
     matrix, weight, offset, n_cases, ridge = problem
     blocks, gradient, information = space[0], space[1][0], space[2]
     for term in range(coefficients.size):
         penalty = ridge if term else 0.0
         gradient[term] = -penalty * coefficients[term]
-        for other in range(term):
-            information[term, other] = 0.0
-        information[term, term] = penalty + 1e-13
+        for other in range(both * (term + 1)):
+            information[term, other] = penalty + 1e-13 if other == term else 0.0
     start = 0
     while start < weight.size:
         sign = 1.0 if start < n_cases else -1.0
@@ -49,7 +49,8 @@ def _derivatives(problem: tuple, coefficients: np.ndarray, space: tuple) -> None
             residual[i], spread[i] = sign * wrong, right * wrong
         for term in range(coefficients.size):
             gradient[term] += dot(residual, matrix[term, start:])
-        add_products(matrix, start, spread, blocks[3], information[: coefficients.size])
+        if both:
+            add_products(matrix, start, spread, blocks[3:], information[: coefficients.size])
         start += size
 
 
@@ -97,7 +98,8 @@ def newton(problem: tuple, tolerance: float, coefficients: np.ndarray, space: tu
     gradient, step = space[1][0], space[1][1][: coefficients.size]
     move, halvings, steps = 0.0, 0, 0
     while steps < _MOST_STEPS and halvings < _MOST_HALVINGS:
-        _derivatives(problem, coefficients, space)
+        is_near = steps == 1 and move < 15 * tolerance and problem[1].size >= _MANY_SUBJECTS
+        _derivatives(problem, coefficients, space, not is_near)
         if move > _SAFE_MOVE and not dot(step, gradient) >= 0:
             for term in range(step.size):
                 step[term] /= 2

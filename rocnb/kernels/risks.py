@@ -16,7 +16,7 @@ from rocnb.kernels.sorting import sort, workspace
 # weight that is ranked correctly, and from POSITIVE on, at or above each threshold.
 WEIGHT, ERROR, MOVES, WINS, POSITIVE = range(5)
 RIDGE = 1.0  # a standard normal prior on each standardised coefficient
-_TOLERANCE = 5e-3  # of a refit's last step, which leaves an error below half its square
+_TOLERANCE = 0.04  # of any log odds in a refit's last step; the error left is below half its square
 
 
 @inner

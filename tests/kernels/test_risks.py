@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import special
 
@@ -39,6 +39,7 @@ def test_fixed_risks_equal_repeating_the_rows(seed, n1, n0):
 
 @settings(max_examples=10)
 @given(st.integers(0, 10**6), st.integers(200, 1500))
+@example(seed=1, size=17_000)  # where the second step reuses the information
 def test_a_refit_equals_statsmodels_on_the_repeated_rows(seed, size):
     rng = np.random.default_rng(seed)
     is_case, times = np.arange(size) < size // 3, rng.poisson(1, size)
