@@ -219,7 +219,7 @@ def _useless(values: np.ndarray, outcome: Outcome) -> Iterator[tuple[str, np.nda
 
 
 def _frame(table: Table, names: list[str]) -> pd.DataFrame:
-    frame = table.frame[names]
+    frame = table.frame.take(list(map(table.frame.columns.get_loc, names)), axis=1)
     about = {name: table.about[name] for name in names if name in table.about}
     frame.attrs = {ATTRS_KEY: about} if about else {}
     return frame

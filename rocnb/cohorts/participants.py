@@ -96,21 +96,19 @@ def gap_table(markers: MarkerSet, outcome: Outcome) -> pd.DataFrame:
 
 def gap_notes(gaps: pd.DataFrame) -> list[Note]:
     """Name the markers that one group lacks much more often, and not just by chance."""
-    n1 = gaps["cases"] + gaps["cases_missing"]
-    n0 = gaps["controls"] + gaps["controls_missing"]
-    in_cases, in_controls = gaps["cases_missing"] / n1, gaps["controls_missing"] / n0
-    overall = (gaps["cases_missing"] + gaps["controls_missing"]) / (n1 + n0)
+    cases, controls, cases_missing, controls_missing = gaps.to_numpy().T[:4]
+    n1, n0 = cases + cases_missing, controls + controls_missing
+    in_cases, in_controls = cases_missing / n1, controls_missing / n0
+    overall = (cases_missing + controls_missing) / (n1 + n0)
     chance = np.sqrt(overall * (1 - overall) * (1 / n1 + 1 / n0))
-    difference = (in_cases - in_controls).abs()
-    uneven = difference[(difference >= UNEVEN_BY) & (difference > 2 * chance)]
-    if uneven.empty:
-        return []
+    difference = np.abs(in_cases - in_controls)
+    uneven = np.flatnonzero((difference >= UNEVEN_BY) & (difference > 2 * chance))
     worst = [
-        Note("uneven_gaps-marker", marker=name, cases=in_cases[name], controls=in_controls[name])
-        for name in uneven.sort_values(ascending=False, kind="stable").index[:3]
+        Note("uneven_gaps-marker", marker=gaps.index[m], cases=in_cases[m], controls=in_controls[m])
+        for m in sorted(uneven, key=lambda m: -difference[m])[:3]
     ]
     key = "uneven_gaps-many" if len(uneven) > 3 else "uneven_gaps"
-    return [Note(key, gaps=worst, n=len(uneven))]
+    return [Note(key, gaps=worst, n=len(uneven))] if worst else []
 
 
 def _values(cohort: "Cohort", name: str) -> tuple[np.ndarray, list[str] | None]:

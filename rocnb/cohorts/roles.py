@@ -130,6 +130,8 @@ def end_points(table: Table, names: list[str], design: Design | None) -> tuple[s
     Such a pair shares a name, as stroke and stroke_time do, and those without the event have a time
     too. Or the time often equals the follow-up, and is shorter only with the flag.
     """
+    if not (design and design.follow_up) and len(set(map(headings.end_point, names))) == len(names):
+        return set(), set()
     frame = table.frame.iloc[:_SAMPLE][names]
     sizes = frame.nunique()
     two_valued = list(frame.columns[sizes.between(2, 3)])

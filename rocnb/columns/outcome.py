@@ -314,8 +314,10 @@ def between(outcome: Outcome, controls: list[int], cases: list[int]) -> Outcome:
     """Return the outcome that sets some classes against others, and leaves out the rest."""
     classes = outcome.classes
     assert classes is not None
-    is_case = np.isin(classes.codes, cases) & outcome.has_outcome
-    known = is_case | (np.isin(classes.codes, controls) & outcome.has_outcome)
+    side_of = np.zeros(len(classes.labels), np.int8)
+    side_of[controls], side_of[cases] = 1, 2
+    sides = side_of[classes.codes] * (outcome.has_outcome & (classes.codes >= 0))
+    is_case, known = sides == 2, sides > 0
     return replace(
         outcome,
         is_case=is_case,

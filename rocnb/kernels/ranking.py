@@ -326,6 +326,9 @@ def rank(marker: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np.ndarra
         return rank_into(marker, is_case, ends[0], ends[1], space), space
 
     parts = in_threads(rank_range, _ranges(marker, min(thread_count(), _MOST_THREADS)))
+    if len(parts) == 1:
+        (size, _, _, wins), (_, vertices, scratch) = parts[0]
+        return scratch[0][1 : size + 1].copy(), vertices[:, : size + 1].copy(), wins
     starts = np.cumsum([(0, 0, 0), *(found[:3] for found, _ in parts)], axis=0).tolist()
     values, vertices = np.empty(starts[-1][0]), np.zeros((2, starts[-1][0] + 1), np.uint32)
 

@@ -81,7 +81,7 @@ COMMANDS: dict[str, type] = {
 @cache
 def by_heading(command: type) -> dict[str, list[Option]]:
     """Return a command's options, each under the first of the `HEADINGS` that has it."""
-    remaining, headed = declared(command), {}
+    remaining, headed = dict(declared(command)), {}
     for group in HEADINGS:
         own = [name for name, option in declared(group).items() if remaining.get(name) == option]
         headed[str(group.__doc__)] = [remaining.pop(name) for name in own]

@@ -9,6 +9,7 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from inspect import Parameter
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_type_hints
@@ -104,7 +105,8 @@ class Option:
         return "+" if "..." in words else len(words) if len(words) > 1 else None
 
 
-def declared(group: type) -> dict[str, Option]:
+@cache
+def declared(group: type) -> Mapping[str, Option]:
     """Return the options of a TypedDict by name."""
     hints = get_type_hints(group, include_extras=True)
     return {name: replace(get_args(hint)[1], name=name) for name, hint in hints.items()}

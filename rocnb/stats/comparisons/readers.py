@@ -96,7 +96,7 @@ def arrange(outcome: Outcome, rating: Marker, keys: list, standalone: Any) -> tu
 
 
 def _reading(curve: RocCurve, measure: str, threshold: Any, sample: Sample) -> np.ndarray:
-    """Return a reader's figure, and then its deviations, to which an unrated case adds nothing."""
+    """Return a reader's figure, and then each case's influence on it: none, if it is unrated."""
     rated, influence = ~np.isnan(curve.marker.values), np.zeros(sample.size)
     if measure == "auc":
         figure, influence[rated] = curve.auc, curve.counts.influence
@@ -104,7 +104,7 @@ def _reading(curve: RocCurve, measure: str, threshold: Any, sample: Sample) -> n
         right = curve.results_at(curve.at(threshold).vertex) == sample.is_case
         among = rated & (sample.is_case == (measure == "sensitivity"))
         figure, influence = right[among].mean(), sample.influence_on_mean(right, among)
-    return np.append(figure, sample.deviations(influence))
+    return np.append(figure, influence)
 
 
 def _mean(readings: np.ndarray, pooled: list[np.ndarray], n_contrasts: int, floor: int) -> dict:
@@ -127,7 +127,8 @@ def _figures(curves: dict[str, list[RocCurve]], measure: str, threshold: Any) ->
     sample = Sample.of(next(iter(curves.values()))[0].outcome)
     readings, means, lone, rows = {}, {}, {}, []
     for label, own in curves.items():
-        readings[label] = np.array([_reading(curve, measure, threshold, sample) for curve in own])
+        found = np.array([_reading(curve, measure, threshold, sample) for curve in own])
+        readings[label] = np.hstack([found[:, :1], sample.deviations(found[:, 1:])])
         means[label] = _mean(readings[label], [readings[label]], 1, 0)
         if len(own) == 1:
             lone[label] = own[0] if measure == "auc" else own[0].at(threshold)
@@ -145,8 +146,9 @@ def _figures(curves: dict[str, list[RocCurve]], measure: str, threshold: Any) ->
             row |= {name: getattr(test, name, row[name]) for name in ("se", "df", "p_value")}
             row |= {"estimate": test.difference, **test.ci._asdict()}
         rows.append([a, b, *row.values()])
-    table = pd.DataFrame(rows, columns=_DIFFERENCES)
-    table["p_holm"] = holm(p_values := table["p_value"].to_numpy(float))
+    adjusted = holm(p_values := np.array([row[-1] for row in rows], float))
+    rows = [[*row, p_holm] for row, p_holm in zip(rows, adjusted, strict=True)]
+    table = pd.DataFrame(rows, columns=[*_DIFFERENCES, "p_holm"])
     overall = holm(p_values[-len(pooled) :]).min() if pooled else np.nan
     if len(pooled) > 1 and len(gap) > 1:  # the F test, whose degrees of freedom must be finite
         ratio = (table["difference"] / table["se"]).tail(len(pooled)).pow(2).mean()

@@ -129,6 +129,8 @@ class Counts:
     @cached_property
     def influence(self) -> np.ndarray:
         """Each row's influence on the AUC, any adjustment's fit included."""
+        if self.is_plain:
+            return _plain_influence(self)
         sign = 1 if self.higher else -1
         if isinstance(self.adjustment, StratifiedAdjustment):
             return sign * self.adjustment.auc_and_influence()[1]
@@ -337,12 +339,12 @@ def count_outcome(outcome: Outcome, marker: Marker, direction: str | None) -> Co
     return count_sample(values[rows], Sample.of(outcome, rows), direction, marker.name)
 
 
-def _plain_deviations(counts: Counts) -> np.ndarray:
-    """Return DeLong's placements, centred and scaled so that their squares add up to a variance."""
+def _plain_influence(counts: Counts, factors: Any = 1) -> np.ndarray:
+    """Return DeLong's placements as influences, times a factor for controls and one for cases."""
     scores, (n1, n0) = counts.scores if counts.higher else -counts.scores, counts.totals
     means = 2 * n1 * counts.auc, 2 * n0 * (1 - counts.auc)
-    scales = np.sqrt([n0 / (n0 - 1), n1 / (n1 - 1)]) / (2 * n1 * n0) * (1, -1)
-    line, space = np.column_stack([means, scales]), loaded_space(scores.size)
+    scales = np.multiply(factors, (1, -1)) / (2 * n1 * n0)
+    line, space = np.array([means, scales]).T.copy(), loaded_space(scores.size)
     is_case = read_only(counts.sample.is_case)
     write_placements(read_only(scores), is_case, counts.vertices, line, space)
     return space[2][: scores.size].view(float)
@@ -353,7 +355,9 @@ def difference_variances(markers: Sequence[Counts]) -> np.ndarray:
     if min(markers[0].group_units) < 2:
         return np.full((len(markers), len(markers)), np.nan)
     if all(counts.is_plain for counts in markers):
-        return variances_of_differences(in_threads(_plain_deviations, markers))
+        bessel = np.sqrt([size / (size - 1) for size in markers[0].totals[::-1]])
+        deviations = in_threads(lambda counts: _plain_influence(counts, bessel), markers)
+        return variances_of_differences(deviations)
     sample, influences = markers[0].sample, np.array([counts.influence for counts in markers])
     return variances_of_differences(sample.deviations(sample.with_censoring_term(influences)))
 

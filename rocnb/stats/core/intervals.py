@@ -76,7 +76,7 @@ def percentile(samples: np.ndarray, level: float, method: Any = "linear") -> np.
 def _wilson_limit(share: Any, z2_over_n: Any, side: int) -> Any:
     half = np.sqrt(z2_over_n * (share * (1 - share) + z2_over_n / 4))
     limit = (share + z2_over_n / 2 + side * half) / (1 + z2_over_n)
-    return np.where(share == (side + 1) / 2, share, limit)
+    return limit + (share - limit) * (share == (side + 1) / 2)  # exactly 0 or 1 at that end
 
 
 def proportion(hits: float, total: float, level: float, method: str = "wilson") -> Estimate:

@@ -97,7 +97,7 @@ def estimates_frame(**values: Any) -> pd.DataFrame:
 
 def keyed_frame(rows: Mapping[Any, Mapping[str, Any]], key: str | list[str]) -> pd.DataFrame:
     """Tabulate rows by their keys, in an index of this name."""
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(key)
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows)).set_names(key))
 
 
 def attributes(source: Any, names: str) -> dict[str, Any]:

@@ -69,6 +69,8 @@ def best_markers(
     """
     sides = sides_of(aucs, signs)
     order = np.argsort(-(sides * (aucs - 0.5)).round(14), kind="stable")[: max(top, _MOST_RIVALS)]
+    if not np.isnan(values[order[:_MOST_RIVALS]]).any():
+        return order[:top]
     rivals = [marker for marker in order[:_MOST_RIVALS] if not np.isnan(aucs[marker])]
     present = {marker: ~np.isnan(values[marker, rows]) for marker in rivals}
 
