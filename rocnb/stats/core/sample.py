@@ -263,7 +263,9 @@ class Sample:
 
     def clusters_among(self, rows: np.ndarray) -> int:
         """Return how many independent clusters hold the rows in a mask."""
-        return int(self.copies @ (self.by_cluster(rows) > 0))
+        if self.design.cluster is None:
+            return self.tally(rows)
+        return int(np.count_nonzero(self.by_cluster(rows)))
 
     @cached_property
     def group_units(self) -> tuple[Any, ...]:
