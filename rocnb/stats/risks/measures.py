@@ -231,9 +231,7 @@ def _smooth_curve(sample: Sample, log_odds: np.ndarray, shift: float, level: flo
     matrix, at = (with_intercept(np.vstack([x, spline_terms(x, knots)])) for x in (log_odds, grid))
     if not (fit := fit_logistic(matrix, int(sample.is_case.sum()), sample.final_weight)).converged:
         return pd.DataFrame(columns=columns)
-    se = np.sqrt(
-        np.einsum("tg,tu,ug->g", at, covariance_of(fit, matrix, sample, sample.final_weight), at)
-    )
+    se = np.sqrt(np.einsum("tg,tu,ug->g", at, covariance_of(fit, matrix, sample), at))
     fitted, margin = fit.coefficients @ at - shift, z_for(sample.widened(level)) * se
     curves = special.expit([grid, fitted, fitted - margin, fitted + margin])
     return pd.DataFrame(curves.T, columns=columns)

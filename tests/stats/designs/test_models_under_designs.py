@@ -1,11 +1,14 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import patsy
 import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import rocnb
@@ -199,6 +202,23 @@ def test_risks_with_censoring_are_weighted_by_the_censoring_curve(data):
         cases[mass > 0], terms[mass > 0], sm.families.Binomial(), var_weights=mass[mass > 0]
     )
     assert result.calibration["new"].slope == pytest.approx(line.fit().params[1])
+
+
+@pytest.mark.filterwarnings("ignore:cov_type not fully supported")
+def test_the_calibration_curves_band_is_the_sandwich_under_weights():
+    rng = np.random.default_rng(3)
+    log_odds, weight = rng.normal(size=3000), rng.uniform(1, 10, 3000)
+    ill = log_odds + rng.logistic(size=3000) > 0
+    result = rocnb.compare_risks(ill, special.expit(log_odds), weight=weight, n_boot=2)
+    curve = special.logit(result.calibration["new"].curve)
+    knots = np.quantile(log_odds, [0.05, 0.35, 0.65, 0.95])
+    basis = partial(patsy.cr, knots=knots[1:-1], lower_bound=knots[0], upper_bound=knots[-1])
+    model = sm.GLM(ill, basis(log_odds), sm.families.Binomial(), var_weights=weight)
+    theirs = model.fit(cov_type="HC0").get_prediction(
+        basis(curve["predicted"].to_numpy()), which="linear"
+    )
+    assert curve["observed"].to_numpy() == pytest.approx(theirs.predicted, abs=1e-5)
+    assert (curve["high"] - curve["low"]).to_numpy() == pytest.approx(3.92 * theirs.se, rel=0.005)
 
 
 @needs_shared
