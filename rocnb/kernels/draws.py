@@ -71,20 +71,3 @@ def draw_among(state: tuple, times: np.ndarray, left: int) -> tuple:
                 times[high_product(word * n, n)] += 1
                 left -= 1
     return state
-
-
-@inner
-def draw_subset(state: tuple, marks: np.ndarray, wanted: int) -> None:
-    """Set ``marks`` to 1 for a uniformly chosen subset of ``wanted`` rows, and to 0 elsewhere."""
-    mark = np.uint8(2 * wanted <= marks.size)  # marking the smaller side repeats fewer draws
-    left = wanted if mark else marks.size - wanted
-    for i in range(marks.size):
-        marks[i] = 1 - mark
-    n = _U(marks.size)
-    least = (_U(0) - n) % n
-    while left:
-        word, state = next_word(state)
-        if word * n >= least:
-            row = high_product(word, n)
-            left -= marks[row] != mark
-            marks[row] = mark

@@ -8,8 +8,8 @@ and its curve is the running total of those numbers, read at the original vertic
 import numpy as np
 
 from rocnb.kernels.arithmetic import summing
-from rocnb.kernels.criteria import CODE, choose, find_optima, loss
-from rocnb.kernels.draws import draw_among, draw_subset, next_word
+from rocnb.kernels.criteria import choose, find_optima
+from rocnb.kernels.draws import draw_among, high_product, next_word
 from rocnb.kernels.ranking import doubled_area
 from rocnb.kernels.runtime import inner, kernel
 from rocnb.kernels.weights import totals_at
@@ -129,20 +129,23 @@ def rates_at_splits(weight: np.ndarray, sizes: tuple, splits: np.ndarray, out: n
 
 
 @kernel
-def permuted_min_p(
-    streams: np.ndarray, positives: np.ndarray, n1: int, space: tuple, least: np.ndarray
+def shuffled_splits(
+    streams: np.ndarray, scores: np.ndarray, scale: np.ndarray, urn: np.ndarray, largest: np.ndarray
 ) -> None:
-    """Write the least min-p loss over the splits at ``positives``, for each shuffled outcome."""
-    marks, running, tp, fp, optima = space
-    setting = (float(n1), float(marks.size - n1), 0.0, 0.0, 0.0)
-    criterion = np.int64(CODE.min_p)
-    for r in range(least.size):
-        draw_subset((streams[r, 0], streams[r, 1], streams[r, 2], streams[r, 3]), marks, n1)
-        totals_at(marks, positives, running, tp)
-        for j in range(tp.size):
-            fp[j] = positives[j] - tp[j]
-        find_optima(criterion, tp, fp, setting, optima)
-        least[r] = loss(criterion, float(tp[optima[0]]), float(fp[optima[0]]), setting)
+    """Write each shuffle's largest ``scale[i]`` times the squared sum of its first i + 1 scores."""
+    for r in range(largest.size):
+        state = (streams[r, 0], streams[r, 1], streams[r, 2], streams[r, 3])
+        for i in range(scores.size):
+            urn[i] = scores[i]
+        left, total, best = np.uint64(scores.size), 0.0, 0.0
+        for i in range(scale.size):
+            word, state = next_word(state)
+            drawn = high_product(word, left)  # uniform to within left / 2**64
+            left -= np.uint64(1)
+            total += urn[drawn]
+            urn[drawn] = urn[left]
+            best = max(best, total * total * scale[i])
+        largest[r] = best
 
 
 @inner

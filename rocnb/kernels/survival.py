@@ -1,9 +1,8 @@
-"""Loops over follow-up: risk sets, pairs in order of time, and log-rank scores."""
+"""Loops over follow-up: risk sets, and pairs in order of time."""
 
 import numpy as np
 
 from rocnb.kernels.arithmetic import dot
-from rocnb.kernels.draws import high_product, next_word
 from rocnb.kernels.runtime import inner, kernel
 
 
@@ -85,23 +84,3 @@ def meet_earlier_rows(rows: tuple, space: tuple, met: np.ndarray) -> None:
                     at_rank[rank[i]] += weight[i]
                     total += weight[i]
         start = stop
-
-
-@kernel
-def shuffled_splits(
-    streams: np.ndarray, scores: np.ndarray, scale: np.ndarray, urn: np.ndarray, largest: np.ndarray
-) -> None:
-    """Write each shuffle's largest ``scale[i]`` times the squared sum of its first i + 1 scores."""
-    for r in range(largest.size):
-        state = (streams[r, 0], streams[r, 1], streams[r, 2], streams[r, 3])
-        for i in range(scores.size):
-            urn[i] = scores[i]
-        left, total, best = np.uint64(scores.size), 0.0, 0.0
-        for i in range(scale.size):
-            word, state = next_word(state)
-            drawn = high_product(word, left)  # uniform to within left / 2**64
-            left -= np.uint64(1)
-            total += urn[drawn]
-            urn[drawn] = urn[left]
-            best = max(best, total * total * scale[i])
-        largest[r] = best

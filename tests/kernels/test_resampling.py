@@ -11,7 +11,8 @@ from scipy import stats
 
 import rocnb
 from rocnb.criteria import CRITERIA
-from rocnb.kernels.draws import draw_among, draw_subset, next_word
+from rocnb.kernels.draws import draw_among, next_word
+from rocnb.kernels.resampling import shuffled_splits
 from rocnb.stats.core import bootstrap
 from rocnb.stats.core.resampler import start_streams
 from rocnb.stats.cutpoints.criteria import Criterion
@@ -30,11 +31,6 @@ def first_words(seed):
 def draws(seed, cases, controls):
     state = draw_among((seed[0], seed[1], seed[2], seed[3]), cases, cases.size)
     draw_among(state, controls, controls.size)
-
-
-@numba.njit
-def subset(seed, marks, wanted):
-    draw_subset((seed[0], seed[1], seed[2], seed[3]), marks, wanted)
 
 
 def drawn(seed, n1, n0):
@@ -60,12 +56,11 @@ def test_draws_are_multinomial(n):
 
 
 @pytest.mark.parametrize("wanted", [2, 4])
-def test_subsets_are_uniform(wanted):
-    marks = np.empty((6000, 6), np.uint8)
-    for seed, row in zip(start_streams(len(marks), 2), marks, strict=True):
-        subset(seed, row, wanted)
-    patterns, counts = np.unique(marks, axis=0, return_counts=True)
-    assert (patterns.sum(axis=1) == wanted).all() and len(patterns) == 15
+def test_shuffles_are_uniform(wanted):
+    subsets, scale = np.empty(6000), np.eye(wanted)[-1]  # a sum of powers of two names its terms
+    shuffled_splits(start_streams(6000, 2), 2.0 ** np.arange(6), scale, np.empty(6), subsets)
+    patterns, counts = np.unique(subsets, return_counts=True)
+    assert [int(pattern**0.5).bit_count() for pattern in patterns] == [wanted] * 15
     assert stats.chisquare(counts).pvalue > 0.001
 
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from rocnb.errors import InputError, refusal
 from rocnb.kernels.ranking import descending_order
-from rocnb.kernels.resampling import permuted_min_p
+from rocnb.kernels.resampling import shuffled_splits
 from rocnb.kernels.runtime import in_batches, in_slices
 from rocnb.kernels.weights import draw_signs, flipped_splits
 from rocnb.notes import Note
@@ -37,20 +37,26 @@ def allowed_splits(below: np.ndarray, total: int, trim: float, name: str = "The 
     return slice(int(allowed[0]), int(allowed[-1]) + 1)
 
 
-def shuffles_can_reach(
-    chi2: float, sizes: np.ndarray, total: int, spread: float, largest: float, n_shuffles: int
-) -> bool:
-    """Tell whether any shuffle might reach ``chi2``, by Bernstein's inequality over all splits.
-
-    The scores that are shuffled have the variance ``spread``, and lie within ``largest`` of their
-    mean.
-    """
-    smaller = np.minimum(sizes, total - sizes)
-    excess = np.sqrt(chi2 * spread * smaller * (1 - smaller / total))
-    exponent = excess**2 / (2 * (smaller * spread + largest * excess / 3))
-    reachable = excess <= smaller * largest * (1 + 1e-9)
+def shuffles_as_extreme(scores: np.ndarray, sizes: np.ndarray, chi2: float, seeds: Any) -> int:
+    """Count the shuffles of centred scores in which a split at one of ``sizes`` reaches chi2."""
+    n, spread, farthest = scores.size, float(scores.var()), np.abs(scores).max()
+    # Bernstein's inequality over all splits.
+    smaller = np.minimum(sizes, n - sizes)
+    excess = np.sqrt(chi2 * spread * smaller * (1 - smaller / n))
+    exponent = excess**2 / (2 * (smaller * spread + farthest * excess / 3))
+    reachable = excess <= smaller * farthest * (1 + 1e-9)
     matters = exponent < 100  # the other terms add nothing, and are slow to underflow
-    return 2 * float(np.exp(-exponent[reachable & matters]).sum()) * n_shuffles > _NEVER
+    if 2 * np.exp(-exponent[reachable & matters]).sum() * len(seeds) < _NEVER:
+        return 0
+    scores = np.sort(scores)  # so that the order of the rows plays no part
+    scale, largest = np.zeros(sizes[-1]), np.empty(len(seeds))
+    scale[sizes - 1] = n / (spread * sizes * (n - sizes))
+
+    def work(part: slice) -> None:
+        shuffled_splits(seeds[part], scores, scale, np.empty(n), largest[part])
+
+    in_slices(work, len(seeds), 2 * n + 100, "Permuting")
+    return int((largest >= chi2 * (1 - 1e-9)).sum())
 
 
 def _signs(seeds: np.ndarray, copies: np.ndarray, counted: bool) -> np.ndarray:
@@ -111,23 +117,37 @@ def lausen_p_values(b: float, trim: float, sizes: np.ndarray, total: int) -> tup
     return first, chi2_p(b * b, 1) + float(crossings)
 
 
-@dataclass(frozen=True, repr=False)
-class MinPTest(Result):
-    """The largest chi-square, and its permutation ``p_value`` over the same splits.
+@dataclass(frozen=True, repr=False, kw_only=True)
+class BestSplit(Result):
+    """The best of ``n_candidates`` splits, and its permutation ``p_value`` over the same splits.
 
     ``statistic``, ``p_lau92`` and ``p_lau94`` are what maxstat prints; the first approximation
     needs a trimmed scan, and both need independent rows of equal weight.
     """
 
     threshold: Any
-    chi2: float
     p_value: float
     n_candidates: int
     n_permutations: int
     statistic: float
     p_lau92: float
     p_lau94: float
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Note, ...]
+
+
+def permutation_fields(as_extreme: int, size: int, notes: list[Note], lausen: Any) -> Any:
+    """Return the p-values and notes of a `BestSplit`, given how many permutations did as well."""
+    smallest = () if as_extreme else (Note("smallest_p", denominator=size + 1),)
+    figures = dict(zip(("p_lau92", "p_lau94"), lausen or (math.nan, math.nan), strict=True))
+    p_value = (as_extreme + 1) / (size + 1)
+    return figures | {"p_value": p_value, "n_permutations": size, "notes": (*notes, *smallest)}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MinPTest(BestSplit):
+    """The `BestSplit` of cases from controls, with its ``chi2``."""
+
+    chi2: float
 
     _heading, _shown = "Best of {self.n_candidates} splits, at {self.threshold}", "chi2 p_value"
 
@@ -141,48 +161,22 @@ def scan_splits(counts: Counts, trim: float, n_permutations: int, rng: Seed) -> 
     vertex, _ = optimum(counts, Criterion("min_p"), inside)
     chi2 = Accuracy(**table_between(counts, 0, vertex, 0.95)).chi2
     seeds = start_streams(n_permutations, rng, "n_permutations")
-    statistic, notes = math.sqrt(chi2 * (total - 1) / total), []
-    if not counts.drawn_singly:
+    statistic, notes, lausen = math.sqrt(chi2 * (total - 1) / total), [], None
+    if counts.drawn_singly:
+        scores = (np.arange(total) < counts.n_cases) - counts.n_cases / total
+        as_extreme = shuffles_as_extreme(scores, positives[inside].astype(int), chi2, seeds)
+    else:
         as_extreme = _flips_as_extreme(counts, inside, vertex, seeds)
         notes.append(Note("sign_flips"))
-    else:
-        as_extreme = _shuffles_as_extreme(counts, positives[inside], chi2, seeds)
-    p_lau92, p_lau94 = math.nan, math.nan
     if not counts.design_based:
-        p_lau92, p_lau94 = lausen_p_values(statistic, trim, np.sort(below[inside]), total)
-    if not as_extreme:
-        notes.append(Note("smallest_p", denominator=len(seeds) + 1))
+        lausen = lausen_p_values(statistic, trim, np.sort(below[inside]), total)
     return MinPTest(
         threshold=float(counts.threshold(vertex)),
         chi2=chi2,
-        p_value=(as_extreme + 1) / (len(seeds) + 1),
         n_candidates=inside.stop - inside.start,
-        n_permutations=len(seeds),
         statistic=statistic,
-        p_lau92=p_lau92,
-        p_lau94=p_lau94,
-        notes=tuple(notes),
+        **permutation_fields(as_extreme, len(seeds), notes, lausen),
     )
-
-
-def _shuffles_as_extreme(
-    counts: Counts, positives: np.ndarray, chi2: float, seeds: np.ndarray
-) -> int:
-    """Count the shuffled outcomes whose best split does as well as the observed one."""
-    n1, total = counts.n_cases, counts.n_cases + counts.n_controls
-    losses = np.zeros(len(seeds))
-
-    def work(part: slice) -> None:
-        marks, running = np.empty(total, np.uint8), np.empty(total + 1, np.uint32)
-        tp, fp = np.empty((2, positives.size), np.uint32)
-        space = marks, running, tp, fp, np.empty(positives.size, np.int64)
-        permuted_min_p(seeds[part], positives, n1, space, losses[part])
-
-    share = n1 / total
-    spread, largest = share * (1 - share), max(share, 1 - share)
-    if shuffles_can_reach(chi2, positives.astype(float), total, spread, largest, len(seeds)):
-        in_slices(work, len(seeds), total + 100, "Permuting")
-    return int((-losses * total / (n1 * (total - n1)) >= chi2 * (1 - 1e-12)).sum())
 
 
 def _flips_as_extreme(counts: Counts, inside: slice, vertex: int, seeds: np.ndarray) -> int:

@@ -9,13 +9,11 @@ import numpy as np
 from rocnb.columns.arguments import EventKeywords, takes_data
 from rocnb.errors import InputError
 from rocnb.kernels.ranking import descending_order
-from rocnb.kernels.runtime import in_slices
-from rocnb.kernels.survival import shuffled_splits
 from rocnb.notes import Note
 from rocnb.stats.core.cox import RiskSets
 from rocnb.stats.core.models import risk_sets
 from rocnb.stats.core.resampler import start_streams
-from rocnb.stats.core.results import Result, Seed
+from rocnb.stats.core.results import Seed
 from rocnb.stats.curves.thresholds import rule_text
 from rocnb.stats.cutpoints import min_p
 from rocnb.stats.survival.followed import Followed, followed_from
@@ -24,7 +22,7 @@ _MOST_SHUFFLED = 1_000_000  # subjects that counts may stand for; beyond that, s
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class LogrankCutpoint(Result):
+class LogrankCutpoint(min_p.BestSplit):
     """The maximally selected log-rank statistic, made by `rocnb.logrank_cutpoint`.
 
     Attributes
@@ -42,20 +40,12 @@ class LogrankCutpoint(Result):
 
     name: str
     rule: str
-    threshold: Any
     direction: str
-    p_value: float
-    statistic: float
     cut: Any
     n: int
     n_at_or_below: int
-    n_candidates: int
-    n_permutations: int
     trim: float
-    p_lau92: float
-    p_lau94: float
     uncorrected_chi2: float
-    notes: tuple[Note, ...]
 
     _heading = "Best of {self.n_candidates:,} log-rank splits: {self.rule}"
     _shown = "statistic corrected_p=p_value"
@@ -77,24 +67,6 @@ def _ordinary_chi2(sets: RiskSets, group: np.ndarray) -> float:
     share = exposed / at_risk
     variance = (events * share * (1 - share)) @ ((at_risk - events) / np.maximum(at_risk - 1, 1))
     return float((observed.sum() - events @ share) ** 2 / variance) if variance else math.nan
-
-
-def _shuffles_as_extreme(
-    scores: np.ndarray, sizes: np.ndarray, observed: float, seeds: np.ndarray
-) -> int:
-    """Count the shuffles of the scores in which some split's squared statistic is as large."""
-    n, scores = scores.size, np.sort(scores)  # so that the order of the rows plays no part
-    spread, largest = float(scores.var()), np.zeros(len(seeds))
-    scale = np.zeros(sizes[-1])
-    scale[sizes - 1] = (n - 1) / (spread * sizes * (n - sizes))
-
-    def work(part: slice) -> None:
-        shuffled_splits(seeds[part], scores, scale, np.empty(n), largest[part])
-
-    chi2, farthest = observed * n / (n - 1), float(np.abs(scores).max())
-    if min_p.shuffles_can_reach(chi2, sizes.astype(float), n, spread, farthest, len(seeds)):
-        in_slices(work, len(seeds), 4 * n + 100, "Permuting")
-    return int((largest >= observed * (1 - 1e-9)).sum())
 
 
 def best_split(followed: Followed, trim: float, n_permutations: int, rng: Seed) -> LogrankCutpoint:
@@ -120,18 +92,17 @@ def best_split(followed: Followed, trim: float, n_permutations: int, rng: Seed) 
     seeds, notes = start_streams(n_permutations, rng, "n_permutations"), list(followed.notes)
     exchangeable = not sample.is_complex
     if exchangeable and n <= max(_MOST_SHUFFLED, sample.size):
-        as_extreme = _shuffles_as_extreme(scores.repeat(copies), below, observed, seeds)
+        least = observed * n / (n - 1)
+        as_extreme = min_p.shuffles_as_extreme(scores.repeat(copies), below, least, seeds)
     else:
         ends = (last + 1).astype(np.uint32)
         as_extreme = min_p.flips_as_extreme(sample, order, share, ends, called, observed, seeds)
         notes.append(Note("sign_flips"))
-    if not as_extreme:
-        notes.append(Note("smallest_p", denominator=len(seeds) + 1))
     if followed.follow_up.competing.any():
         notes.append(Note("cause_specific-logrank"))
-    statistic, p_lau92, p_lau94, chi2 = math.sqrt(observed), math.nan, math.nan, math.nan
+    statistic, lausen, chi2 = math.sqrt(observed), None, math.nan
     if exchangeable:
-        p_lau92, p_lau94 = min_p.lausen_p_values(statistic, trim, below.astype(float), n)
+        lausen = min_p.lausen_p_values(statistic, trim, below.astype(float), n)
         chi2 = _ordinary_chi2(sets, followed.values <= cut)
     higher = bool(excess[best] <= 0)
     threshold = marker.observed(values[last[best] + 1] if higher else cut)
@@ -140,18 +111,14 @@ def best_split(followed: Followed, trim: float, n_permutations: int, rng: Seed) 
         rule=rule_text(marker, higher, threshold),
         threshold=threshold,
         direction="higher" if higher else "lower",
-        p_value=(as_extreme + 1) / (len(seeds) + 1),
         statistic=statistic,
         cut=marker.observed(cut),
         n=n,
         n_at_or_below=int(below[best]),
         n_candidates=last.size,
-        n_permutations=len(seeds),
         trim=trim,
-        p_lau92=p_lau92,
-        p_lau94=p_lau94,
         uncorrected_chi2=chi2,
-        notes=tuple(notes),
+        **min_p.permutation_fields(as_extreme, len(seeds), notes, lausen),
     )
 
 
