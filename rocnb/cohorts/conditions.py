@@ -13,7 +13,7 @@ from rocnb.cohorts.cohort import Cohort
 from rocnb.cohorts.roles import DATE, IDENTIFIER, NUMERIC, ROW_NUMBER, Role, role_of
 from rocnb.columns import headings
 from rocnb.columns.marker import as_codes
-from rocnb.errors import MAX_GROUPS, InputError, first_few, refusal, spelled
+from rocnb.errors import MAX_GROUPS, InputError, refusal, spelled
 from rocnb.names import as_list, encoding_hint, label_key, name_key
 from rocnb.notes import Note
 from rocnb.reading.labels import numbers_among
@@ -156,13 +156,9 @@ def _code_of(column: Column, distinct: Any, text: str, condition: str) -> np.nda
         return np.flatnonzero(np.asarray(distinct) == number[0])
     found = np.flatnonzero([label_key(value) == label_key(text) for value in distinct])
     if not found.size:
-        seen = (
-            f" Its values are {first_few(list(map(str, distinct)))}." if len(distinct) < 9 else ""
-        )
-        raise InputError(
-            f"Column {column.name!r} has no value {text!r}, which the condition {condition!r} "
-            f"names.{seen} Give each condition on its own.{encoding_hint(text, distinct[:1000])}"
-        )
+        seen, hint = list(map(str, distinct[:9])), encoding_hint(text, distinct[:1000])
+        about = {"name": column.name, "text": text, "condition": condition}
+        raise refusal("value_of_condition_absent", **about, seen=seen, hint=hint)
     return found
 
 

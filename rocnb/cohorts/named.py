@@ -8,7 +8,6 @@ from typing import Any
 from rocnb.cohorts.conditions import condition_column
 from rocnb.cohorts.roles import DATE, IDENTIFIER, ROW_NUMBER, Role, doubtful_columns, role_of
 from rocnb.columns import headings
-from rocnb.columns.times import dates_need_a_start
 from rocnb.errors import MAX_GROUPS, InputError, refusal, spelled
 from rocnb.names import as_list, name_key
 from rocnb.reading.table import Table
@@ -119,7 +118,7 @@ def named_columns(table: Table, settings: Mapping[str, Any]) -> NamedColumns:
             raise refusal("identifying_column", name=name)
     for name in () if named.start else named.time:
         if table.frame[name].dtype.kind in "iuf" and role_of(table, name) == DATE:
-            raise dates_need_a_start(name)
+            raise refusal("dates_without_start", name=name)
     return replace(named, markers=named.markers or named.risks)
 
 

@@ -10,6 +10,7 @@ from rocnb.reading.labels import yes_or_no
 
 _VOCABULARY = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
 _WORDS = {name: set(words.split()) for name, words in _VOCABULARY["words"].items()}
+_NUMBERING = _WORDS["number"] | _WORDS["numbered"]
 
 
 @cache
@@ -39,15 +40,13 @@ def says_identifier(name: str) -> bool:
     words = _words(name)
     if words & (_WORDS["id"] | _WORDS["contact"]) or _pattern("number_abroad").search(name):
         return True
-    return bool(words) and words <= _WORDS["number"] | _WORDS["numbered"] | _people(words)
+    return bool(words) and words <= _NUMBERING | _people(words)
 
 
 def says_only_identifier(name: str) -> bool:
     """Tell whether a heading has "ID", and no word that could make it a test's."""
     words = _words(name)
-    return bool(words & _WORDS["id"]) and words <= _WORDS["id"] | _WORDS["number"] | _WORDS[
-        "numbered"
-    ] | _people(words)
+    return bool(words & _WORDS["id"]) and words <= _WORDS["id"] | _NUMBERING | _people(words)
 
 
 def says_number(name: str) -> bool:
@@ -61,9 +60,7 @@ def says_patient(name: str) -> bool:
     people = _people(words)
     if not people:
         return bool(words) and words <= _WORDS["id"]
-    return bool(words & _WORDS["id"]) or words <= people | _WORDS["number"] | _WORDS["numbered"] | {
-        "name"
-    }
+    return bool(words & _WORDS["id"]) or words <= people | _NUMBERING | {"name"}
 
 
 def says_date(name: str) -> bool:
@@ -143,13 +140,7 @@ def says_redcap_event(name: str) -> bool:
 def says_name(name: str) -> bool:
     """Tell whether a heading is that of a person's name or address."""
     words = _words(name)
-    is_name = bool(words & _WORDS["name"]) and words <= _WORDS["name"] | {
-        "first",
-        "last",
-        "full",
-        "family",
-        "given",
-    }
+    is_name = bool(words & _WORDS["name"]) and words <= _WORDS["name"] | _WORDS["kind_of_name"]
     return is_name or bool(words & _WORDS["contact"])
 
 
@@ -165,9 +156,8 @@ def is_description(name: str) -> bool:
 
 def may_flag_no_event(name: str, followed: bool) -> bool:
     """Tell whether an outcome's 1 may be for those without the event, as under "censored"."""
-    surviving = _pattern("surviving").fullmatch(bare_name(name)) and not _pattern("status").search(
-        name.lower()
-    )
+    says_status = _pattern("status").search(name.lower())
+    surviving = _pattern("surviving").fullmatch(bare_name(name)) and not says_status
     return bool(_pattern("censoring").search(_spaced(name)) or (followed and surviving))
 
 
@@ -182,11 +172,8 @@ def illness(label: str) -> int:
 
 def time_unit(name: str) -> str | None:
     """Return the one unit of time in a heading. With a number, "time_5_years" may hold days."""
-    units = [
-        unit
-        for unit, words in _VOCABULARY["time_units"].items()
-        if _words(name) & set(words.split())
-    ]
+    words, spellings = _words(name), _VOCABULARY["time_units"]
+    units = [unit for unit in spellings if words.intersection(spellings[unit].split())]
     return units[0] if len(units) == 1 and not re.search(r"\d", name) else None
 
 

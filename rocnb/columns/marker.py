@@ -115,11 +115,8 @@ def as_amounts(column: Column, role: str, whole: bool = False) -> np.ndarray:
     if whole:
         wrong |= values > np.floor(values)
     if wrong.any():
-        position = int(wrong.argmax())
-        raise InputError(
-            f"Column {column.name!r}, {column.locate(position)}: {values[position]:g} cannot be "
-            f"{role}, which is a {'whole' if whole else 'finite'} number and not negative."
-        )
+        row = int(wrong.argmax())
+        raise refusal("no_amount", column=column, row=row, n=values[row], role=role, whole=whole)
     return values
 
 

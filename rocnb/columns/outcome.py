@@ -113,11 +113,7 @@ def as_groups(column: Any) -> tuple[np.ndarray, list[str]]:
     """Return codes (-1 if missing) and sorted labels for a column of subgroups or categories."""
     codes, labels = encode_labels(column.values, MAX_GROUPS)
     if len(labels) > MAX_GROUPS:
-        raise InputError(
-            column.problem
-            or f"Column {column.name!r} has more than {MAX_GROUPS} different values, which is the "
-            "limit for groups. Choose a column of categories."
-        )
+        raise refusal("too_many_groups", column=column, limit=MAX_GROUPS)
     numeric = all(label.lstrip("-").isdecimal() for label in labels)
     order = sorted(
         range(len(labels)), key=lambda i: int(labels[i]) if numeric else labels[i].lower()
@@ -216,14 +212,8 @@ def _usual_cases(column: Any, labels: list[str], doubtful: bool) -> list[int]:
     lead = headings.illness(meanings[0]) - headings.illness(meanings[1])
     worded = lead > 0 and all(yes_or_no(meaning) is None for meaning in meanings)
     if case is None or lead < 0 or (doubtful and not worded):
-        cause = (
-            " Under such a heading, either can mark those without the event." if doubtful else ""
-        )
-        raise InputError(
-            f"Outcome {column.name!r} has the values {_seen(column, labels)}.{cause} Say which one "
-            f"means {'the event' if doubtful else 'disease'} with "
-            f"{' or '.join(spelled('positive', label[:60]) for label in labels)}."
-        )
+        about = {"name": column.name, "seen": _seen(column, labels), "labels": labels}
+        raise refusal("which_label_is_disease", **about, doubtful=doubtful)
     return [code for code, key in enumerate(keys) if key == case]
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rocnb.columns import headings
 from rocnb.columns.marker import as_amounts
-from rocnb.errors import InputError, refusal, require_choice, spelled
+from rocnb.errors import refusal, require_choice, spelled
 from rocnb.options.commands import settle
 from rocnb.options.declaration import DAYS_IN
 from rocnb.options.groups import DesignOptions
@@ -70,15 +70,10 @@ def starts_and_ends(times: Sequence[Column], start: Column | None) -> tuple[Any,
 
 def _lengths(column: Column) -> np.ndarray:
     if column.values.dtype.kind in "OM" and not np.isnan(_read_dates(column, _DAY_FIRST)).all():
-        raise dates_need_a_start(column.name)
+        raise refusal("dates_without_start", name=column.name)
     if "below" not in column.limits:  # >60 was followed to 60
         column = replace(column, limits={})
     return as_amounts(column, "a follow-up time")
-
-
-def dates_need_a_start(name: str) -> InputError:
-    """Return the error for dates that were given as a length of follow-up."""
-    return refusal("dates_without_start", name=name)
 
 
 def _as_days(columns: Sequence[Column]) -> list[np.ndarray]:
@@ -99,11 +94,8 @@ def _as_days(columns: Sequence[Column]) -> list[np.ndarray]:
         (unclear, "could have the day or the month first, and no other date shows which"),
     ):
         for place, row in np.argwhere(cells)[:1]:
-            raise InputError(
-                f"Column {columns[place].name!r}, {columns[place].locate(row)}: "
-                f"{str(columns[place].values[row])[:60]!r} {problem}. With {spelled('start')}, "
-                "follow-up is between two dates: write them as 2024-01-31."
-            )
+            column, text = columns[place], str(columns[place].values[row])
+            raise refusal("bad_date", column=column, row=row, text=text, problem=problem)
     return list(best)
 
 

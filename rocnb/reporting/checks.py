@@ -19,7 +19,6 @@ from rocnb.options.groups import (
     PrevalenceOptions,
 )
 from rocnb.stats.core.bootstrap import partial_range
-from rocnb.stats.cutpoints.choice import refusal_to_smooth
 from rocnb.stats.cutpoints.criteria import Criterion, criteria_from
 from rocnb.stats.risks.reclassification import make_categories
 
@@ -61,7 +60,7 @@ def check_options(settings: Mapping[str, Any]) -> None:
     if not (settings["reference"] or settings.get("reader")) and settings["margin"] is not None:
         raise refusal("margin_without_reference")
     if settings["smooth"] and settings["adjust"]:
-        raise refusal_to_smooth()
+        raise refusal("smooth_with_adjust")
     if settings.get("classes"):
         others = given(ReportOptions, settings)
         refuse_beside_classes({name: others.get(name) for name in FOR_TWO_GROUPS})

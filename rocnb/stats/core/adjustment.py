@@ -10,7 +10,7 @@ import numpy as np
 from rocnb.columns.design import Covariate
 from rocnb.columns.design_columns import as_covariate
 from rocnb.columns.marker import as_column
-from rocnb.errors import InputError, refusal, spelled
+from rocnb.errors import refusal
 from rocnb.kernels.arithmetic import cross_products, write_residuals
 from rocnb.kernels.runtime import read_only
 from rocnb.names import label_key, number_text
@@ -232,11 +232,8 @@ class StratifiedAdjustment:
         self._sizes = np.bincount(self._cell_stratum)
         cases, controls = (self._totals(sample.final_weight * rows) for rows in sample.groups)
         if (alone := (cases > 0) & (controls == 0)).any():
-            raise InputError(
-                f"The stratum {', '.join(self._labels[int(alone.argmax())])} of "
-                f"{_listed(sample.design.covariates)} has cases but no control with {name!r}. "
-                f"Merge strata, or give {spelled('adjust_method', 'linear')}."
-            )
+            stratum, covariates = self._labels[alone.argmax()], _listed(sample.design.covariates)
+            raise refusal("cases_alone", stratum=stratum, covariates=covariates, name=name)
 
     def _totals(self, weight: np.ndarray) -> np.ndarray:
         return np.bincount(self._stratum, weight, len(self._labels))

@@ -90,7 +90,7 @@ def _without_effects(sets: RiskSets, levels: np.ndarray, weight: np.ndarray) -> 
     curves = _curves(7 if terms_each >= 20 else min(terms_each + 1, 5))
     terms = np.empty((*levels.shape[:-2], levels.shape[-2] * curves.shape[1], sets.order.size))
     look_up(curves, as_rows(share_above(levels, weight)), sets.order, as_rows(terms))
-    return CoxModel(sets, terms, np.zeros(terms.shape[:-1]))
+    return CoxModel(sets, terms)
 
 
 def _is_rejected(null: CoxModel, tested: slice, level: float) -> Any:

@@ -91,10 +91,6 @@ class RiskSets:
         """Return the Kaplan-Meier estimate just after each time of an event, latest first."""
         return np.cumprod(1 - np.divide(*self.by_time(self.weight))[::-1])[::-1]
 
-    def model(self, terms: np.ndarray) -> "CoxModel":
-        """Return the model in which standardised terms have no effect."""
-        return CoxModel(self, terms.take(self.order, axis=-1), np.zeros(terms.shape[:-1]))
-
 
 class CoxModel:
     """Cox's partial likelihood at some ``coefficients``, with its score and information.
@@ -106,7 +102,8 @@ class CoxModel:
     converged = False
 
     @np.errstate(all="ignore")  # a step may overshoot so far that risks vanish
-    def __init__(self, sets: RiskSets, terms: np.ndarray, coefficients: np.ndarray) -> None:
+    def __init__(self, sets: RiskSets, terms: np.ndarray, coefficients: Any = 0.0) -> None:
+        coefficients = np.zeros(terms.shape[:-1]) + coefficients
         self.sets, self.terms, self.coefficients = sets, terms, coefficients
         log_risk = np.zeros(sets.order.size)  # which all the models of a stack then share
         if coefficients.any():

@@ -128,12 +128,11 @@ def fit_logistic(
 
 def fit_or_shrink(
     matrix: np.ndarray, n_cases: int, weight: np.ndarray, start: np.ndarray | None = None
-) -> tuple[np.ndarray, bool]:
-    """Return the coefficients, and whether separation made a ridge fit necessary."""
+) -> tuple[np.ndarray, LogisticFit]:
+    """Return the coefficients, a ridge fit's under separation, and the fit without a penalty."""
     fit = fit_logistic(matrix, n_cases, weight, start=start)
-    if fit.converged:
-        return fit.coefficients, False
-    return fit_logistic(matrix, n_cases, weight, ridge=RIDGE).coefficients, True
+    usable = fit if fit.converged else fit_logistic(matrix, n_cases, weight, ridge=RIDGE)
+    return usable.coefficients, fit
 
 
 def covariance_of(
@@ -181,9 +180,9 @@ class CoxFit:
     loglik = Forwarded[float]("model.loglik")
 
     @classmethod
-    def of(cls, terms: np.ndarray, sample: Sample, sets: RiskSets | None = None) -> "CoxFit":
+    def of(cls, terms: np.ndarray, sample: Sample, sets: Any) -> "CoxFit":
         """Fit terms, a row each."""
-        return cls((sets or risk_sets(sample)).model(terms).fitted(), sample)
+        return cls(CoxModel(sets, terms.take(sets.order, axis=-1)).fitted(), sample)
 
     @property
     def coefficients(self) -> np.ndarray:

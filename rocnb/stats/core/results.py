@@ -52,6 +52,13 @@ class Interval(NamedTuple):
     high: float
 
 
+class Precision(NamedTuple):
+    """A proportion's standard error, and the effective sample size of its interval."""
+
+    se: float
+    size: float
+
+
 class Estimate(float):
     """A float that also has ``low``, ``high``, ``ci`` and, where one is known, ``se``.
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,19 +14,12 @@ from rocnb.kernels.weights import CASE, CONTROL
 from rocnb.stats.core.censoring import Censoring, dependence_factors, depends_on, sum_by
 from rocnb.stats.core.cox import RiskSets
 from rocnb.stats.core.intervals import proportion, widened, z_for
-from rocnb.stats.core.results import Estimate
+from rocnb.stats.core.results import Estimate, Precision
 
 FEW_DF = 28  # degrees of freedom below which a normal test at 5% rejects 6% or more
 _ROUNDING = 1e-26  # a variance of shares below this is what rounding leaves of zero
 # A cluster dominates if it has over a fifth of a group, and four times its even share.
 _DOMINANT_SHARE, _DOMINANT_RATIO = 0.2, 4
-
-
-class Precision(NamedTuple):
-    """A proportion's standard error, and the effective sample size of its interval."""
-
-    se: float
-    size: float
 
 
 def sum_of_squares(deviations: np.ndarray) -> Any:
@@ -237,12 +230,9 @@ class Sample:
         """Whether each row is one such subject, so that likelihoods hold."""
         return self.acts_as_plain and bool((self.final_weight == 1).all())
 
-    def tally(self, rows: Any = slice(None)) -> int:
+    def tally(self, rows: np.ndarray | None = None) -> int:
         """Return how many subjects the rows in a mask, or all, stand for."""
-        count = self.design.count
-        if count is not None:
-            return int(count[rows].sum())
-        return self.size if isinstance(rows, slice) else int(np.count_nonzero(rows))
+        return self.design.tally(np.ones(self.size, bool) if rows is None else rows)
 
     def per_subject(self, rows: np.ndarray) -> np.ndarray | None:
         """Return some rows' weights, scaled to add up to their subjects; None if plain."""

@@ -13,8 +13,8 @@ from rocnb.errors import InputError, check_count, require_choice, require_fracti
 from rocnb.notes import Note
 from rocnb.stats.core.counts import Counts
 from rocnb.stats.core.intervals import odds_ratio, proportion, risk_ratio
-from rocnb.stats.core.results import Estimate, Result, attributes, flattened, with_limits
-from rocnb.stats.core.sample import Precision, Sample
+from rocnb.stats.core.results import Estimate, Precision, Result, attributes, flattened, with_limits
+from rocnb.stats.core.sample import Sample
 
 if TYPE_CHECKING:
     from rocnb.stats.curves.roc_curve import RocCurve

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rocnb.columns.marker import Marker
-from rocnb.errors import InputError, check_count
+from rocnb.errors import InputError, check_count, refusal
 from rocnb.names import find_name, number_text
 from rocnb.notes import comparison
 from rocnb.reading.sheet import limit_text
@@ -131,10 +131,8 @@ def position_of(marker: Marker, threshold: Any, higher: bool) -> float:
         return before if higher else before - 1
     for limit, side, word in ((marker.floor, -1, "below"), (marker.ceiling, 1, "above")):
         if limit is not None and math.isfinite(number) and side * number > side * limit:
-            raise InputError(
-                f"The threshold {threshold} lies in the censored range of {marker.name!r}: results "
-                f"{word} {limit_text(limit)} are not measured, so they cannot be classified by it."
-            )
+            beyond = f"{word} {limit_text(limit)}"
+            raise refusal("threshold_unmeasured", threshold=threshold, marker=marker, beyond=beyond)
     with np.errstate(over="ignore"):
         return float(marker.precision(number))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rocnb.errors import InputError, refusal
+from rocnb.errors import refusal
 from rocnb.names import number_text
 from rocnb.notes import Note
 from rocnb.stats.core import results
@@ -151,17 +151,12 @@ def chosen_threshold(counts: Counts, criterion: Criterion) -> tuple[int, float]:
     return vertex, float(counts.threshold(vertex))
 
 
-def refusal_to_smooth() -> InputError:
-    """Return the error for smoothing an adjusted marker."""
-    return refusal("smooth_with_adjust")
-
-
 def choose_cutpoint(curve: "RocCurve", criterion: Criterion, level: float = 0.95) -> Cutpoint:
     """Return the exact optimum, with a note on anything unusual about it."""
     counts, marker = curve.counts, curve.score
     notes, smoothed = [], None
     if criterion.smooth and curve.is_adjusted:
-        raise refusal_to_smooth()
+        raise refusal("smooth_with_adjust")
     if criterion.smooth and not (curve.marker.levels is None and can_be_smoothed(counts)):
         criterion, notes = criterion.empirical, [Note("not_smoothed", marker=curve.name)]
     if criterion.smooth:

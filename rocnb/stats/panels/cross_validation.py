@@ -15,8 +15,8 @@ from rocnb.stats.core.censoring import sum_by
 from rocnb.stats.core.counts import Counts, count, count_sample
 from rocnb.stats.core.intervals import auc_limits, closed_form
 from rocnb.stats.core.resampler import area, weighted_auc
-from rocnb.stats.core.results import Estimate
-from rocnb.stats.core.sample import Precision, Sample
+from rocnb.stats.core.results import Estimate, Precision
+from rocnb.stats.core.sample import Sample
 from rocnb.stats.curves.accuracy import SHARES, Accuracy
 from rocnb.stats.cutpoints.choice import Cutpoint, chosen_threshold
 from rocnb.stats.cutpoints.criteria import Criterion

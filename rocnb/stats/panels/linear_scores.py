@@ -133,8 +133,8 @@ def logistic(values: np.ndarray, n1: int, weight: np.ndarray) -> LinearScore:
     if reason := _why_unstable(spectrum.values.size, int(np.count_nonzero(factor)), subjects):
         coefficients = fit_logistic(matrix, n1, weight, ridge=RIDGE).coefficients
     else:
-        coefficients, separated = fit_or_shrink(matrix, n1, weight)
-        reason = Note("shrunk-separation") if separated else None
+        coefficients, fit = fit_or_shrink(matrix, n1, weight)
+        reason = None if fit.converged else Note("shrunk-separation")
     if reason:
         notes.append(Note("shrunk-ridge", reason=reason))
     weights = spectrum.back(coefficients[1:]) * factor

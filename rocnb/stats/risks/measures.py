@@ -192,6 +192,13 @@ def _line(sample: Sample, log_odds: np.ndarray) -> dict[str, float]:
     return line
 
 
+def _weight_at(sample: Sample, prevalence: float) -> np.ndarray:
+    """Return the rows' weights in a population that has this share of cases."""
+    share = sample.share_of_cases()
+    scales = np.where(sample.is_case, prevalence / share, (1 - prevalence) / (1 - share))
+    return sample.final_weight * scales
+
+
 def _observed_expected(
     sample: Sample, risk: np.ndarray, prevalence: float, level: float
 ) -> Estimate:
@@ -200,11 +207,7 @@ def _observed_expected(
         # Those who were censored have a risk too.
         weight = sample.weight if sample.implied_prevalence else sample.final_weight
     else:
-        scales = (
-            prevalence / sample.share_of_cases(),
-            (1 - prevalence) / (1 - sample.share_of_cases()),
-        )
-        weight = sample.final_weight * np.where(sample.is_case, *scales)
+        weight = _weight_at(sample, prevalence)
     if not (expected := np.average(risk, weights=weight)) > 0:
         return Estimate(math.inf)
     if is_own:
@@ -241,8 +244,7 @@ def _risk_groups(sample: Sample, risk: np.ndarray, prevalence: float, level: flo
     share, counted = sample.share_of_cases(), sample.role > 0
     n_groups = int(np.clip(counted.sum() // 20, 2, 10))
     group = np.searchsorted(np.quantile(risk[counted], np.arange(1, n_groups) / n_groups), risk)
-    of_case, of_control = prevalence / share, (1 - prevalence) / (1 - share)
-    weight, rows = sample.final_weight * np.where(sample.is_case, of_case, of_control), []
+    weight, rows = _weight_at(sample, prevalence), []
     for number in np.flatnonzero(np.bincount(group[counted])):
         members = counted & (group == number)
         observed = sample.share(sample.is_case, members, level)

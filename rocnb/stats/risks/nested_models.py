@@ -12,10 +12,9 @@ from scipy import special
 
 from rocnb.errors import require_choice
 from rocnb.kernels.arithmetic import cross_products
-from rocnb.kernels.risks import RIDGE
 from rocnb.notes import ColumnName, Note
 from rocnb.stats.core.intervals import chi2_p, hotelling_p, student_p, widened, z_for
-from rocnb.stats.core.models import CoxFit, covariance_of, fit_logistic, log_likelihood, risk_sets
+from rocnb.stats.core.models import CoxFit, covariance_of, fit_or_shrink, log_likelihood, risk_sets
 from rocnb.stats.core.results import Result, attributes, record_of
 from rocnb.stats.risks.model import RiskModel
 from rocnb.stats.risks.terms import ModelTerms, Term
@@ -190,11 +189,8 @@ class _Model:
 
     def __init__(self, terms: ModelTerms, positions: tuple[int, ...]) -> None:
         self.terms, self.positions, weight = terms, np.array(positions), terms.sample.final_weight
-        self.matrix, n_cases = terms.matrix[self.positions], terms.n_cases
-        self.fit = fit_logistic(self.matrix, n_cases, weight)
-        self.coefficients = self.fit.coefficients
-        if not self.fit.converged:
-            self.coefficients = fit_logistic(self.matrix, n_cases, weight, ridge=RIDGE).coefficients
+        self.matrix = terms.matrix[self.positions]
+        self.coefficients, self.fit = fit_or_shrink(self.matrix, terms.n_cases, weight)
 
     @cached_property
     def loglik(self) -> float:

@@ -248,11 +248,9 @@ def reclassify(
 
 def _net_gains(sample: Sample, rises: np.ndarray, level: float) -> list[Estimate]:
     """Return the cases' mean rise and the controls' mean fall: their sum, then each alone."""
-    means, influences = [], []
-    for rows, gain in zip(sample.groups, (rises, -rises), strict=True):
-        share = sample.final_weight * rows / sample.final_weight[rows].sum()
-        means.append(float(share @ gain))
-        influences.append(share * (gain - means[-1]))
+    sides = list(zip((rises, -rises), sample.groups, strict=True))
+    means = [float(np.average(gain, weights=sample.final_weight * rows)) for gain, rows in sides]
+    influences = [sample.influence_on_mean(gain, rows) for gain, rows in sides]
     errors = np.sqrt(sample.variance(np.array([sum(influences), *influences])))
     if min(sample.group_units) < 2:
         errors[:] = np.nan

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from rocnb.kernels.ranking import descending_order
+from rocnb.kernels.ranking import levels_of
 from rocnb.stats.core.intervals import proportion, student_p, two_sided_p, wald
 from rocnb.stats.core.models import ClassSample
 from rocnb.stats.core.results import Estimate
@@ -36,11 +36,10 @@ class ClassRanking:
     @classmethod
     def of(cls, values: np.ndarray, sample: ClassSample) -> "ClassRanking":
         """Rank a value per row of the sample, taking higher ones as more suspicious."""
-        ordered, rows = (array[::-1] for array in descending_order(values))
-        is_new = np.r_[True, ordered[1:] != ordered[:-1]]
-        place = np.empty(values.size, np.intp)
-        place[rows] = is_new.cumsum() - 1
-        return cls(sample, ordered[is_new], place)
+        place = levels_of(-values).astype(np.intp)
+        distinct = np.empty(place.max(initial=-1) + 1)
+        distinct[place] = values + 0.0
+        return cls(sample, distinct, place)
 
     def flipped(self) -> "ClassRanking":
         """Return the ranking from the other end."""

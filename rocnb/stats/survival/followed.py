@@ -15,7 +15,7 @@ from rocnb.columns.design import WHOLE_FOLLOW_UP, FollowUp
 from rocnb.columns.marker import Marker
 from rocnb.columns.outcome import Outcome
 from rocnb.errors import InputError, require_choice, spelled
-from rocnb.kernels.ranking import descending_order
+from rocnb.kernels.ranking import descending_order, levels_of
 from rocnb.kernels.runtime import in_threads
 from rocnb.kernels.survival import meet_earlier_rows
 from rocnb.notes import Note
@@ -244,8 +244,8 @@ def _comparable_pairs(followed: Followed, method: str, counted: np.ndarray) -> t
     """Return the pairs of each row, latest first, and those rows."""
     sample, follow_up = followed.sample, followed.follow_up
     time, order = descending_order(follow_up.time)
-    distinct, places = np.unique(-followed.values[order], return_inverse=True)
-    ranks, event = (places.astype(np.uint32), distinct.size), follow_up.event[order]
+    levels = levels_of(followed.values)
+    ranks, event = (levels[order], int(levels.max()) + 1), follow_up.event[order]
     weight = sample.weight[order]
     # Uno divides by the chance of being uncensored just before the row's time.
     ipcw = sample.final_weight[order] if method == "uno" else weight

@@ -36,7 +36,7 @@ def test_the_score_and_information_are_the_likelihoods_derivatives(rows):
     time, event, weight, x = np.array(rows, float).T
     event, terms, at = event > 0, np.array([x, x**2 / 3]), np.array([0.3, -0.2])
     sets = RiskSets.of(time, event, weight)
-    model = CoxModel(sets, sets.model(terms).terms, at)
+    model = CoxModel(sets, terms[:, sets.order], at)
 
     def loglik(move):
         return efron_loglik(time, event, weight, terms, at + move)
@@ -114,7 +114,8 @@ def test_a_screen_fits_each_markers_censoring_as_its_own_curve_does(censoring):
 @given(subjects, st.sampled_from([0.05, 0.3, 0.7]))
 def test_the_score_test_of_censoring_gives_a_repeated_term_no_degree_of_freedom(rows, level):
     time, event, weight, x = np.array(rows, float).T
-    null = RiskSets.of(time, event > 0, weight).model(np.array([x, 2 * x, x**2, x**2 - x]))
+    sets = RiskSets.of(time, event > 0, weight)
+    null = CoxModel(sets, np.array([x, 2 * x, x**2, x**2 - x])[:, sets.order])
     chi2 = (
         null.score @ np.linalg.pinv(null.information.round(11), 1e-8, hermitian=True) @ null.score
     )
