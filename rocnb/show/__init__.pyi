@@ -16,7 +16,6 @@ from .exhibits import Export as Export
 from .exhibits import Figure as Figure
 from .exhibits import Table as Table
 from .plots.curves import draw_overlay as draw_overlay
-from .plots.curves import forest as forest
 from .plots.curves import roc_axes as roc_axes
 from .plots.curves import roc_line as roc_line
 from .plots.curves import value_axis as value_axis

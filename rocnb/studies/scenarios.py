@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import integrate, optimize, stats
+from scipy import integrate, stats
 
 from rocnb.errors import InputError, check_count, refusal
 from rocnb.kernels import criteria
@@ -116,34 +116,6 @@ def expand(models: Sequence[Mapping[str, Any]]) -> list[Scenario]:
     for scenario in scenarios:
         scenario.auc()  # refuses a bad distribution before anything runs
     return scenarios
-
-
-def true_cutpoints(scenario: Scenario) -> dict[str, float]:
-    """Return each criterion's optimum in the population, from the same loss as the estimates.
-
-    Examples
-    --------
-    >>> shifted = Scenario("normal", 1, ["norm", {"loc": 1}], ["norm"], 50, 50)
-    >>> round(true_cutpoints(shifted)["youden"].item(), 3)
-    0.5
-    """
-    cases, controls = scenario.distributions
-    n1, n0 = float(scenario.n1), float(scenario.n0)
-    setting = (n1, n0, 2 * n1 * n0 * scenario.auc(), 0.0, 0.0)
-    shares = np.linspace(0.001, 0.999, 150)
-    grid = np.unique(np.r_[cases.ppf(shares), controls.ppf(shares)])
-    points = np.transpose([n1 * cases.sf(grid), n0 * controls.sf(grid)]).tolist()
-    found = {}
-    for method, code in CODES.items():
-        best = int(np.argmin([criteria.loss.py_func(code, *point, setting) for point in points]))
-        found[method] = optimize.minimize_scalar(
-            lambda cut, code=code: criteria.loss.py_func(
-                code, n1 * cases.sf(cut), n0 * controls.sf(cut), setting
-            ),
-            bounds=(grid[max(best - 1, 0)], grid[min(best + 1, grid.size - 1)]),
-            options={"xatol": 1e-6},
-        ).x
-    return found
 
 
 def midpoint_cutpoints(

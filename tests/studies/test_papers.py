@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rocnb
-from rocnb.studies import expand, midpoint_cutpoints, published, true_cutpoints
+from rocnb.studies import expand, midpoint_cutpoints, published
 from tests.studies.definitions import definitions
 from tests.support import SHARED, all_tables, exact_optima, needs_shared, sample
 
@@ -43,8 +43,9 @@ def test_true_cutpoints_match_the_paper_except_gamma_iu():
     paper = published("unal2017_true_cutpoints").set_index(["family", "parameter", "method"])[
         "cutpoint"
     ]
-    for scenario in expand([model | {"sizes": [[50, 50]]} for model in definitions(11).MODELS]):
-        ours = true_cutpoints(scenario)
+    unal = definitions(11)
+    for scenario in expand([model | {"sizes": [[50, 50]]} for model in unal.MODELS]):
+        ours = unal.true_cutpoints(scenario)
         for method in NAMES:
             agrees = abs(ours[method] - paper[scenario.family, scenario.parameter, method]) < 0.0051
             assert agrees != (scenario.family == "gamma" and method == "iu")
@@ -86,7 +87,7 @@ def test_both_studies_agree_with_an_independent_recomputation():
     targets = pd.DataFrame(
         scenario.key | {"method": method, "true_cutpoint": cutpoint}
         for scenario in scenarios
-        for method, cutpoint in true_cutpoints(scenario).items()
+        for method, cutpoint in unal.true_cutpoints(scenario).items()
     )
     results = unal.errors(unal.simulate(scenarios, n_boot=0), targets)
     for figure in ("relative_bias", "mse"):

@@ -1,11 +1,10 @@
-"""ROC curves and their cut-points, distributions, and interval plots."""
+"""ROC curves, their cut-points, and the groups' distributions."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
@@ -74,6 +73,12 @@ def usual_range(curve: RocCurve) -> np.ndarray:
     return counts.values[np.searchsorted(called, np.multiply(shares, called[-1]))]
 
 
+def logarithmic_marks(low: float, middle: float, high: float, most: int) -> LogLocator | None:
+    """Return what places the ticks of a logarithmic axis, if values are skewed enough for one."""
+    skewed = low > 0 and high - middle > 4 * (middle - low) and high > 12 * low
+    return LogLocator(subs=(1, 3) if high < 100 * low else (1,), numticks=most) if skewed else None
+
+
 def value_axis(ax: Any, curve: RocCurve, shown: np.ndarray | None = None) -> tuple[float, float]:
     """Set the x axis to a (low, middle, high) range, logarithmic if skewed; return its ends."""
     marker = curve.score
@@ -85,11 +90,9 @@ def value_axis(ax: Any, curve: RocCurve, shown: np.ndarray | None = None) -> tup
         low, high = least, most
     if high - low <= max(1e-9 * abs(high), 1e-280):
         low, high = low - max(1, abs(low) * 1e-6), high + max(1, abs(high) * 1e-6)
-    if low > 0 and high - middle > 4 * (middle - low) and high > 12 * low and not marker.grades:
+    if not marker.grades and (marks := logarithmic_marks(low, middle, high, 4)):
         ax.set_xscale("log")
-        ax.xaxis.set_major_locator(
-            LogLocator(subs=(1, 3) if high < 100 * low else (1,), numticks=4)
-        )
+        ax.xaxis.set_major_locator(marks)
         ax.xaxis.set_minor_locator(NullLocator())
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ax.set_xlim(low / 1.1, high * 1.1)
@@ -157,35 +160,6 @@ def group_legend() -> dict[str, Any]:
         "Cases": Line2D([], [], color=style.CASES),
         "Controls": Patch(color=style.CONTROLS, alpha=0.35),
     }
-
-
-def forest(
-    names: Sequence[Any], estimates: Sequence[Any], x_label: str, reference: float = 0.5
-) -> Figure:
-    """Return a forest plot of estimates that have intervals, with the figures written beside it.
-
-    Examples
-    --------
-    >>> import rocnb
-    >>> figure = forest(["CRP"], [rocnb.Estimate(0.7, (0.6, 0.8))], "AUC (95% CI)")
-    >>> figure.axes[0].texts[0].get_text()
-    '0.70 (0.60 to 0.80)'
-    """
-    if not (texts := [style.literal(name, 26) for name in names]):
-        return Figure()
-    lines = max(text.count("\n") + 1 for text in texts)
-    figure = Figure((style.NARROW, 0.8 + len(texts) * (0.1 + 0.15 * lines)), layout="constrained")
-    ax, rows = figure.subplots(), np.arange(len(texts))
-    ax.axvline(reference, color=style.GREY, linewidth=0.7)
-    ax.hlines(rows, *zip(*(each.ci for each in estimates), strict=True), color=style.COLOURS[0])
-    ax.plot(estimates, rows, "s", color=style.COLOURS[0], markersize=4.5)
-    ax.set_yticks(rows, texts)
-    ax.set(xlabel=x_label, ylim=(len(texts) - 0.4, -0.6))
-    ax.tick_params(axis="y", length=0)
-    ax.spines["left"].set_visible(False)
-    for row, each in enumerate(estimates):
-        ax.text(1.02, row, wording.with_ci(each), va="center", transform=ax.get_yaxis_transform())
-    return figure
 
 
 def _threshold_axis(study: CutpointStudy) -> str:

@@ -6,6 +6,7 @@ from scipy import special
 from rocnb.show.sliders import slider
 from rocnb.show.sliders.slider import Range, Scene, Slider, State
 from rocnb.show.wording import fixed, percent
+from rocnb.stats.core.bootstrap import corners_of
 from rocnb.stats.core.results import Seed, generator
 from rocnb.stats.curves.accuracy import Accuracy
 from rocnb.stats.curves.api import roc
@@ -102,7 +103,7 @@ def _samples(size: int, rng: np.random.Generator) -> Scene:
                 **slider.at_threshold(places[-1], cut.sensitivity, cut.specificity),
                 "sample": f"{number} chooses {fixed(cut.threshold)}",
                 "earlier_thresholds": slider.GROUPS.uprights(places[:-1], high=0.12),
-                "curve": slider.ROC.path(*_corners(curve.counts.vertices[::-1] / size)),
+                "curve": slider.ROC.path(*corners_of(curve.counts.vertices)[::-1] / size),
                 "area": f"AUC {fixed(curve.auc)}",
                 "sensitivity": percent(cut.sensitivity),
                 "specificity": percent(cut.specificity),
@@ -118,13 +119,6 @@ def _samples(size: int, rng: np.random.Generator) -> Scene:
         fixed=_axes(highest) | population,
         states=states,
     )
-
-
-def _corners(points: np.ndarray) -> np.ndarray:
-    """Leave out the points of a line at which it goes straight on."""
-    across, up = np.diff(points)
-    turns = across[:-1] * up[1:] != up[:-1] * across[1:]
-    return points[:, np.r_[True, turns, True]]
 
 
 def draw_a_new_sample(*, rng: Seed = 1) -> Slider:

@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from rocnb.show import telling
 from rocnb.show.blocks import Block, Blocks, Contents, Sentence
+from rocnb.show.plots.curves import logarithmic_marks, usual_range
 from rocnb.show.plots.style import CASES, CONTROLS, GREY, thinned
-from rocnb.show.sliders import slider
 from rocnb.show.sliders.assets import SCRIPT, STYLE
 from rocnb.show.telling import label, labelled, speaking_of
 from rocnb.show.wording import fixed, general, printable, typeset
@@ -167,10 +167,7 @@ def distributions(curve: RocCurve) -> Distributions:
 
 def _outlines(x: np.ndarray, cases: np.ndarray, controls: np.ndarray) -> State:
     top = 1.05 * max(cases.max(), controls.max())
-    return {
-        "cases": slider.GROUPS.path(x, cases / top),
-        "controls": slider.GROUPS.area(x, controls / top),
-    }
+    return {"cases": GROUPS.path(x, cases / top), "controls": GROUPS.area(x, controls / top)}
 
 
 def _bars(curve: RocCurve) -> Distributions:
@@ -180,7 +177,7 @@ def _bars(curve: RocCurve) -> Distributions:
     cases, controls = (
         np.diff(rate)[order].repeat(2) for rate in (counts.sensitivity, counts.false_positive_rate)
     )
-    named = range(0, size, math.ceil(size / slider.MOST_TICKS))
+    named = range(0, size, math.ceil(size / MOST_TICKS))
     ticks = {}
     for rank in named:
         name = general(curve.score.observed(counts.values[order[rank]]))
@@ -194,11 +191,11 @@ def _axis(curve: RocCurve, numbers: np.ndarray) -> tuple[np.ndarray, dict[float,
     """Span all but the most extreme results, on a logarithmic scale if they are skewed."""
     finite = numbers[np.isfinite(numbers)]
     numbers = np.clip(numbers, finite.min(), finite.max())
-    passed = (curve.counts.sensitivity[1:] + curve.counts.false_positive_rate[1:]) / 2
-    low, middle, high = np.sort(numbers[np.searchsorted(passed, [0.005, 0.5, 0.995])]).tolist()
+    usual = curve.score.numbers(usual_range(curve)).clip(finite.min(), finite.max())
+    low, middle, high = np.sort(usual).tolist()
     if low == high:
         low, high = finite.min(), finite.max()
-    skewed = low > 0 and high - middle > 4 * (middle - low) and high > 12 * low
+    skewed = logarithmic_marks(low, middle, high, MOST_TICKS)
 
     def place(values: np.ndarray) -> np.ndarray:
         inside = np.clip(np.r_[low, high, values], low, high)
@@ -207,12 +204,9 @@ def _axis(curve: RocCurve, numbers: np.ndarray) -> tuple[np.ndarray, dict[float,
 
     if max(-low, high) > 1e300:  # where the search for round values would overflow
         return place(numbers), {}
-    if skewed:
-        marks = LogLocator(subs=(1, 3) if high < 100 * low else (1,), numticks=slider.MOST_TICKS)
-        round_values = np.asarray(marks.tick_values(low, high))
-    else:
-        round_values = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
-    shown = round_values[(low <= round_values) & (round_values <= high)][: slider.MOST_TICKS]
+    marks = skewed or MaxNLocator(5, steps=[1, 2, 5, 10])
+    round_values = np.asarray(marks.tick_values(low, high))
+    shown = round_values[(low <= round_values) & (round_values <= high)][:MOST_TICKS]
     texts = [general(value, 5) for value in shown.tolist()]
     if len(set(texts)) < len(texts):  # values that differ only in their last digits
         return place(numbers), {}
@@ -245,9 +239,7 @@ def _scene(curve: RocCurve, stops: Stops) -> Scene:
     start = len(steps) // 2
     for row, vertex in zip(steps.itertuples(), vertices, strict=True):
         state = two_by_two(row)
-        state |= slider.at_threshold(
-            groups.places[max(vertex - 1, 0)], row.sensitivity, row.specificity
-        )
+        state |= at_threshold(groups.places[max(vertex - 1, 0)], row.sensitivity, row.specificity)
         state["rule"] = label(typeset(row.rule))
         if remark := remarks.get((row.tp, row.fp)):
             state["remark"] += f" {remark}"
@@ -261,11 +253,9 @@ def _scene(curve: RocCurve, stops: Stops) -> Scene:
         name=label(curve.name),
         ranges=[Range(stops=len(states), start=start)],
         fixed={
-            **slider.axes(label(curve.score.name), ticks),
+            **axes(label(curve.score.name), ticks),
             **groups.outlines,
-            "curve": slider.ROC.path(
-                counts.false_positive_rate[corners], counts.sensitivity[corners]
-            ),
+            "curve": ROC.path(counts.false_positive_rate[corners], counts.sensitivity[corners]),
             "area": f"AUC {fixed(curve.auc)}",
         },
         states=states,

@@ -95,7 +95,7 @@ class _Batch(NamedTuple):
 _Work = Callable[[_Batch], None]
 
 
-def _corners(vertices: np.ndarray) -> np.ndarray:
+def corners_of(vertices: np.ndarray) -> np.ndarray:
     """Return the vertices without those inside a vertical or horizontal run."""
     flat = vertices[:, :-2] == vertices[:, 2:]
     return vertices.compress(np.r_[True, ~(flat[0] | flat[1]), True], axis=1)
@@ -105,7 +105,7 @@ def _draw_singly(
     counts: Counts, seeds: np.ndarray, work: _Work, corners: bool, effort: int
 ) -> None:
     require_two_of_each(counts.n_cases, counts.n_controls)
-    ends = _corners(counts.vertices) if corners else counts.vertices
+    ends = corners_of(counts.vertices) if corners else counts.vertices
     scores = np.concatenate([counts.values.repeat(sizes) for sizes in np.diff(counts.vertices)])
 
     def work_on(share: slice) -> None:
@@ -125,7 +125,7 @@ def _draw_weights(
     """Under an adjustment, each draw is fitted anew and has a ranking of the rows that it drew."""
     sample, rows, adjustment = counts.sample, counts.ranking.rows, counts.adjustment
     resampler, observed = Resampler(sample, rows), counts.scores[rows]
-    ends = _corners(counts.ranking.ends) if corners else counts.ranking.ends
+    ends = corners_of(counts.ranking.ends) if corners else counts.ranking.ends
     if adjustment:  # few rows move far in a draw's ranking, so this order suits the cache
         adjustment = adjustment_of(adjustment.values[rows], sample.take(rows), "")
         effort += 30 * sample.size + 30_000

@@ -75,11 +75,10 @@ def _welch_p(cases: Group, controls: Group) -> float:
 
 def _design_t_p(curve: RocCurve, cases: Group, controls: Group) -> float:
     """Test the difference of the weighted means, with the design's variance."""
-    sample, influence, difference = curve.sample, np.zeros(curve.sample.size), 0.0
-    for rows, sign, (values, _) in zip(sample.groups, (1, -1), (cases, controls), strict=True):
-        shares = sample.final_weight[rows] / sample.final_weight[rows].sum()
-        influence[rows] = sign * shares * (values - shares @ values)
-        difference += sign * shares @ values
+    sample, values = curve.sample, np.zeros(curve.sample.size)
+    values[sample.groups[0]], values[sample.groups[1]] = cases.values, controls.values
+    difference = _moments(*cases)[0] - _moments(*controls)[0]
+    influence = np.subtract(*(sample.influence_on_mean(values, rows) for rows in sample.groups))
     se = np.sqrt(sample.variance(influence))
     return student_p(difference / se, curve.counts.df) if se > 0 else np.nan
 
