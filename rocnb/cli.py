@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 from rocnb import __version__
 from rocnb.errors import InputError, ReportError, spelled, spelling
 from rocnb.options.commands import COMMANDS, by_heading, settle
-from rocnb.options.declaration import Option, declared, text, yes_or_no
+from rocnb.options.declaration import WORDING, Option, declared, text, yes_or_no
 
 _ENDING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
@@ -120,9 +120,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"rocnb {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(
-        name: str, run: Any, purpose: str, usage: str, like: str = "", out: bool = True
-    ) -> argparse.ArgumentParser:
+    def command(name: str, run: Any, like: str, arguments: dict[str, Any]) -> None:
+        purpose, usage = (WORDING["commands"][name][key] for key in ("help", "usage"))
         sub = commands.add_parser(
             name,
             help=purpose,
@@ -131,42 +130,25 @@ def _parser() -> argparse.ArgumentParser:
             usage=f"rocnb {name} {usage}",
         )
         sub.set_defaults(run=run)
-        if out:
-            place = "where to write (default: under reports/)"
-            sub.add_argument("--out", metavar="DIR", help=place)
+        for argument, form in arguments.items():
+            named: Any = {} if argument.startswith("--") else {"metavar": argument.upper()}
+            sub.add_argument(argument, help=WORDING["arguments"][argument], **named, **form)
         for title, options in by_heading(COMMANDS[like]).items() if like else ():
             section = sub.add_argument_group(title)
             for option in options:
                 _add_option(section, option)
-        return sub
 
-    formats = "CSV, Excel, SPSS, Stata, SAS, Parquet or a GEO series matrix"
-    usage = "DATA --outcome COL [options]"
-    report = command("report", _report, "write the report on a table of markers", usage, "report")
-    report.add_argument("data", metavar="DATA", help=formats)
-    purpose = "print each marker's figures, with no resampling"
-    summary = command("summary", _summary, purpose, usage, "report", out=False)
-    summary.add_argument("data", metavar="DATA", help=formats)
-    summary.add_argument("--json", action="store_true", help="print the layout of results.json")
-    command("demo", _demo, "write a report on example data", "[--out DIR]")
-    purpose = "apply a frozen rule to another cohort"
-    validate = command("validate", _validate, purpose, "RULE DATA [options]", "validate")
-    validate.add_argument("rule", metavar="RULE", help="a file from a report's rules folder")
-    validate.add_argument("data", metavar="DATA", help=formats)
-    purpose = "compare search methods by their hit lists"
-    rank = command("rank", _rank, purpose, "HITS [HITS ...] [options]", "rank")
-    hit_files = "FILE or METHOD=FILE: BLAST, MMseqs2 or HMMER output, or a table"
-    rank.add_argument("hits", nargs="+", metavar="HITS", help=hit_files)
-    batch = command("batch", _batch, "write many reports from a study file", "STUDY [options]")
-    batch.add_argument("study", metavar="STUDY", help="a YAML file")
-    batch.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to run on")
-    command("reproduce", _reproduce, "run the papers' simulation studies", "[options]", "reproduce")
-    purpose = "render the course as offline pages, on examples or on your own table"
-    lessons = command("lessons", _lessons, purpose, "[DATA --outcome COL] [options]", "report")
-    lessons.add_argument("data", nargs="?", metavar="DATA", help=formats)
+    out = {"--out": {"metavar": "DIR"}}
+    command("report", _report, "report", {"data": {}, **out})
+    command("summary", _summary, "report", {"data": {}, "--json": {"action": "store_true"}})
+    command("demo", _demo, "", out)
+    command("validate", _validate, "validate", {"rule": {}, "data": {}, **out})
+    command("rank", _rank, "rank", {"hits": {"nargs": "+"}, **out})
+    command("batch", _batch, "", {"study": {}, **out, "--scheduler": {"metavar": "ADDRESS"}})
+    command("reproduce", _reproduce, "reproduce", out)
+    command("lessons", _lessons, "report", {"data": {"nargs": "?"}, **out})
     # Only JupyterLab knows which of its options take values, so `_lab` finds DIR among them.
-    purpose = "copy the notebooks to DIR (rocnb-lab), and open JupyterLab on the form for a report"
-    command("lab", _lab, purpose, "[DIR] [JupyterLab's options]", out=False)
+    command("lab", _lab, "", {})
     return parser
 
 

@@ -24,19 +24,8 @@ from rocnb.stats.panels.ranking import signs_of
 from rocnb.stats.stages.multiclass import Multiclass, build_multiclass
 from rocnb.stats.stages.selection import mean_auc_among, mean_aucs, validate_selection
 
-FOR_TWO_GROUPS = (
-    "positive",
-    "negative",
-    "by",
-    "base",
-    "risks",
-    "validation",
-    "validation_where",
-    "time",
-    "horizon",
-    "competing",
-    "adjust",
-)
+NOT_WITH_CLASSES = """positive negative by base risks validation validation_where time horizon
+    competing adjust"""
 NOT_WITH_READERS = """groups long classes by base risks validation validation_where weight strata
     count time adjust prevalence partial smooth"""
 
@@ -145,7 +134,8 @@ class StagedCohort(Cohort):
 
 def for_classes(settings: dict[str, Any]) -> dict[str, Any]:
     """Return the data options with any scores as the markers, or refuse those that do not fit."""
-    refuse_beside_classes({name: settings[name] for name in FOR_TWO_GROUPS if settings["classes"]})
+    if settings["classes"]:
+        refuse_beside_classes({name: settings[name] for name in NOT_WITH_CLASSES.split()})
     if not (scores := settings["scores"]):
         return settings
     if settings["markers"] or settings["top"] or len(set(scores)) != len(settings["classes"] or ()):

@@ -23,7 +23,7 @@ _OUTCOME = ("outcome", "positive")
 _MARKERS = ("markers", "reference")
 _FOLLOW_UP = ("time", "start", "time_unit", "horizon", "competing", "controls", "censoring")
 _CLASSES, _VALIDATION, _READERS = map(declared, (ClassOptions, ValidationOptions, ReaderOptions))
-_FOR_TWO_GROUPS = (*kinds.FOR_TWO_GROUPS, *checks.FOR_TWO_GROUPS, "groups")
+_FOR_TWO_GROUPS = (*kinds.NOT_WITH_CLASSES.split(), *checks.FOR_TWO_GROUPS, "groups")
 
 KINDS = {
     "one": Kind(

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -16,31 +17,8 @@ from rocnb.reporting.destination import user_path
 from rocnb.resources import bundled, template_files
 
 _USUAL_FOLDER, _FORM = "rocnb-lab", "00_start.ipynb"
-_EXTENSION = "labextensions/rocnb-form"
-_CONFIGURATION = {
-    "kernels/python3/kernel.json": {
-        "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
-        "display_name": "Python 3 (rocnb)",
-        "language": "python",
-        "metadata": {"supported_encryption": ["curve"]},
-    },
-    "jupyter_lab_config.json": {"LabApp": {"default_url": f"/lab/tree/{_FORM}"}},
-    "jupyter_server_config.json": {
-        # An upload is one message, and one that is too large breaks the connection without a word.
-        "ServerApp": {"tornado_settings": {"websocket_max_message_size": 2**30}},
-        # Any user of this computer could otherwise listen to a kernel's outputs.
-        "MappingKernelManager": {"transport_encryption": "required"},
-    },
-    # JupyterLab would otherwise offer to ask the internet for news.
-    "labconfig/page_config.json": {
-        "disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}
-    },
-    f"{_EXTENSION}/package.json": {
-        "name": "rocnb-form",
-        "version": "1.0.0",
-        "jupyterlab": {"extension": True, "_build": {"load": "lab.js", "extension": "./extension"}},
-    },
-}
+_ASSETS = Path(__file__).with_name("assets")
+_KERNEL = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
 
 
 def _has_lab() -> bool:
@@ -93,11 +71,12 @@ def open_lab(folder: Path, arguments: Sequence[str]) -> int:
     """Run JupyterLab on a folder, with this interpreter as its Python kernel."""
     if not _has_lab():
         raise refusal("jupyterlab_missing", folder=folder)
+    configuration = tomllib.loads((_ASSETS / "lab.toml").read_text(encoding="utf-8"))
+    configuration["kernels/python3/kernel.json"]["argv"] = _KERNEL
     with tempfile.TemporaryDirectory(prefix="rocnb-") as extra:
-        for name, settings in _CONFIGURATION.items():
+        for name, settings in configuration.items():
             _write(Path(extra, name), json.dumps(settings).encode())
-        script = Path(__file__).with_name("assets") / "lab.js"
-        _write(Path(extra, _EXTENSION, script.name), script.read_bytes())
+        _write(Path(extra, "labextensions/rocnb-form/lab.js"), (_ASSETS / "lab.js").read_bytes())
         environment = os.environ | {STARTED_IN_VARIABLE: str(Path.cwd())}
         # First on Jupyter's paths, so that a user's python3 kernel, without rocnb, cannot win.
         for name in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):

@@ -251,11 +251,10 @@ def one_paragraph(text: Any) -> str:
     return re.sub(r"[ \n]+", " ", closed_up).strip(" ")
 
 
-def fill(template: str, values: Mapping[str, Any], *, tidy: bool = True) -> str:
+def fill(template: str, values: Mapping[str, Any]) -> str:
     """Return a template's text. A frame among the values is a list of rows there."""
     given = {name: _for_a_template(value) for name, value in values.items()}
-    text = _template(template).render(names_in_scope() | given)
-    return one_paragraph(text) if tidy else text
+    return one_paragraph(_template(template).render(names_in_scope() | given))
 
 
 def cells(spec: str, table: Any) -> list[str]:

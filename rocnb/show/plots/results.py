@@ -89,9 +89,8 @@ def _panel(panel: Panel, ax: Any) -> None:
 
 @_draw.register
 def _added_value(result: AddedValue, ax: Any) -> None:
-    (risks.draw_calibration if result.decision_curve is None else risks.draw_decision_curve)(
-        result, ax
-    )
+    draw = risks.draw_calibration if result.decision_curve is None else risks.draw_decision_curve
+    draw(result, ax)
 
 
 @_draw.register

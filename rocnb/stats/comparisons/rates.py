@@ -297,9 +297,8 @@ def _equal_in_subgroups(curves: Sequence[RocCurve]) -> tuple[float, str]:
     dfs = np.array([min(curve.counts.effective_df, curve.counts.df) for curve in curves])
     welch_term, size = float(((1 - weights / weights.sum()) ** 2 / dfs).sum()), len(curves)
     statistic = chi2 / df / (1 + 2 * (size - 2) * welch_term / (size**2 - 1))
-    return max(
-        float(special.fdtrc(df, (size**2 - 1) / (3 * welch_term), statistic)), SMALLEST_P
-    ), method
+    p_value = float(special.fdtrc(df, (size**2 - 1) / (3 * welch_term), statistic))
+    return max(p_value, SMALLEST_P), method
 
 
 def compare_subgroups(

@@ -64,10 +64,8 @@ class Censoring:
 
     def completed(self, weight: np.ndarray, influences: np.ndarray) -> np.ndarray:
         """Return influences with what each row adds by way of the censoring curve."""
-        whole, at_step = (
-            np.array(influences, float, order="C"),
-            sum_by(self.step, self.size, weight),
-        )
+        whole = np.array(influences, float, order="C")
+        at_step = sum_by(self.step, self.size, weight)
         add_censoring_term(self.step, read_only(weight), at_step, as_rows(whole))
         return whole
 

@@ -107,11 +107,8 @@ class Cutpoint(OperatingPoint):
         if self.smoothed:
             record["smooth"] = {"estimator": self.criterion.smooth, **self.smoothed._asdict()}
         record |= {"n_ties": len(self.ties), "ties": self.ties[:_MOST_TIES_RECORDED]}
-        return (
-            record
-            | results.attributes(self, "midpoint notes")
-            | self.corrected_figures("corrected_")
-        )
+        record |= results.attributes(self, "midpoint notes")
+        return record | self.corrected_figures("corrected_")
 
     def freeze(self, *, n_boot: int = 2000, rng: Seed = 0) -> "Rule":
         """Return the rule, with its corrected accuracy, to save and apply to another cohort.
