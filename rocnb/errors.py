@@ -122,10 +122,11 @@ def first_few(items: Sequence[object], most: int = 6) -> str:
     return f"{listed}, ..." if len(items) > most else listed
 
 
-def require_choice(option: str, value: object, choices: Collection[str]) -> None:
-    """Refuse a value that is not one of ``choices``."""
+def require_choice(option: str, value: object, choices: Collection[str]) -> str:
+    """Return a value that is one of ``choices``, or refuse it."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{option} is {value!r}; it must be one of {', '.join(choices)}.")
+    return value
 
 
 def require_fraction(option: str, value: object, *, ends: bool = False) -> float:

@@ -175,16 +175,7 @@ class Destination:
             return recorded == self.subject.stamp(folder, salt)
         return (self.owns_unstamped or self.subject.is_recorded_in)(folder)
 
-    def check(
-        self,
-        names: Sequence[str] = (
-            publishing.PAGE,
-            publishing.RESULTS,
-            publishing.NOTEBOOK,
-            publishing.MANUSCRIPT,
-            publishing.SUPPLEMENT,
-        ),
-    ) -> Path:
+    def check(self, names: Sequence[str] = publishing.IN_EVERY_REPORT) -> Path:
         """Refuse now a folder with a foreign or edited file in the way; return the folder."""
         folder = self.folder()
         earlier = publishing.read_manifest(folder)["files"]

@@ -17,6 +17,7 @@ from rocnb.progress import stop_if_asked
 MANIFEST = ".rocnb.json"
 PAGE, RESULTS, NOTEBOOK = "report.html", "results.json", "report.ipynb"
 MANUSCRIPT, SUPPLEMENT = "manuscript.docx", "supplement.docx"
+IN_EVERY_REPORT = PAGE, RESULTS, NOTEBOOK, MANUSCRIPT, SUPPLEMENT
 
 
 def digest(content: bytes) -> str:

@@ -183,3 +183,16 @@ def test_validation_allows_for_chance_in_both_cohorts_and_sees_a_change_of_units
     )
     in_months = rocnb.validate(adjusted, new.assign(age=12 * new["age"]))
     assert [note for note in in_months.notes if note.code == "shifted" and "age" in note]
+
+
+def test_a_panel_is_the_same_whichever_others_are_fitted():
+    cohort = rocnb.cohort("wdbc")
+    every, some = cohort.panels(rng=1).record(), cohort.panels(also="logistic", rng=1).record()
+    assert some == {name: every[name] for name in ("forward selection", "logistic")}
+    with pytest.raises(rocnb.InputError, match="su_liu, logistic"):
+        cohort.panels(also=["ridge"])
+
+
+def test_the_cross_validated_nri_is_the_one_to_report():
+    result = rocnb.cohort("nhanes_diabetes", base="age").added_value(n_boot=20, rng=1)
+    assert result.cv_nri == result.figures.loc["nri", "cross_validated"] != result.nri

@@ -14,9 +14,9 @@ from rocnb.names import distinct
 from rocnb.notes import Note
 from rocnb.reading.frames import index_order
 from rocnb.stats.core.counts import Counts, count_outcome, variances_of_differences
-from rocnb.stats.core.intervals import holm
+from rocnb.stats.core.intervals import holm, sum_of_squares
 from rocnb.stats.core.results import Result, frame_of
-from rocnb.stats.core.sample import Sample, sum_of_squares
+from rocnb.stats.core.sample import Sample
 from rocnb.stats.curves.roc_curve import RocCurve
 
 

@@ -16,9 +16,9 @@ from rocnb.errors import InputError, check_shape, refusal, spelled
 from rocnb.names import find_name, label_text
 from rocnb.stats.comparisons.api import compare
 from rocnb.stats.core.counts import check_direction, count
-from rocnb.stats.core.intervals import holm, student_p
+from rocnb.stats.core.intervals import holm, student_p, sum_of_squares
 from rocnb.stats.core.results import Result, keyed_frame
-from rocnb.stats.core.sample import Sample, sum_of_squares
+from rocnb.stats.core.sample import Sample
 from rocnb.stats.curves.roc_curve import RocCurve, build_curve
 
 ALGORITHM = "Standalone algorithm"  # the modality that a standalone reader has to itself

@@ -19,8 +19,9 @@ from rocnb.stats.core.adjustment import (
     adjustment_of,
     linear_terms,
 )
+from rocnb.stats.core.intervals import sum_of_squares
 from rocnb.stats.core.resampler import Ranking, area_under
-from rocnb.stats.core.sample import Sample, sum_of_squares
+from rocnb.stats.core.sample import Sample
 
 DIRECTIONS = ("higher", "lower", "auto")
 

@@ -11,17 +11,23 @@ from rocnb.stats.core.results import Estimate, Interval
 
 AUC_METHODS = ("envelope", "delong", "wald", "logit", "score", "bootstrap")
 SMALLEST_P = float(np.finfo(float).tiny)
+_ROUNDING = 1e-26  # a variance of shares below this is what rounding leaves of zero
 
 
 def check_ci(method: str) -> str:
     """Return the name of an interval for the AUC, or refuse it."""
-    require_choice(spelled("ci"), method, AUC_METHODS)
-    return method
+    return require_choice(spelled("ci"), method, AUC_METHODS)
 
 
 def closed_form(method: str) -> str:
     """Return the interval to use where an AUC cannot be resampled."""
     return "envelope" if method == "bootstrap" else method
+
+
+def sum_of_squares(deviations: np.ndarray) -> Any:
+    """Return the variances that deviations along the last axis make up."""
+    variance = np.einsum("...i,...i", deviations, deviations)
+    return variance * (variance > _ROUNDING)
 
 
 def z_for(level: float) -> float:

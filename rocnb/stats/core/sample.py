@@ -13,19 +13,12 @@ from rocnb.kernels.runtime import cached_property
 from rocnb.kernels.weights import CASE, CONTROL
 from rocnb.stats.core.censoring import Censoring, dependence_factors, depends_on, sum_by
 from rocnb.stats.core.cox import RiskSets
-from rocnb.stats.core.intervals import proportion, widened, z_for
+from rocnb.stats.core.intervals import proportion, sum_of_squares, widened, z_for
 from rocnb.stats.core.results import Estimate, Precision
 
 FEW_DF = 28  # degrees of freedom below which a normal test at 5% rejects 6% or more
-_ROUNDING = 1e-26  # a variance of shares below this is what rounding leaves of zero
 # A cluster dominates if it has over a fifth of a group, and four times its even share.
 _DOMINANT_SHARE, _DOMINANT_RATIO = 0.2, 4
-
-
-def sum_of_squares(deviations: np.ndarray) -> Any:
-    """Return the variances that deviations along the last axis make up."""
-    variance = np.einsum("...i,...i", deviations, deviations)
-    return variance * (variance > _ROUNDING)
 
 
 def _bessel(size: float) -> float:

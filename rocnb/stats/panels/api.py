@@ -10,7 +10,7 @@ from rocnb.columns.arguments import DataKeywords, outcome_and_markers, takes_dat
 from rocnb.columns.marker import MarkerSet
 from rocnb.columns.outcome import Outcome
 from rocnb.errors import InputError, require_choice, require_fraction
-from rocnb.names import find_name
+from rocnb.names import as_list, find_name
 from rocnb.notes import Note
 from rocnb.stats.core.resampler import stratified_folds
 from rocnb.stats.core.results import Seed, generator
@@ -158,6 +158,7 @@ def fit_panels(
     *,
     directions: Mapping[Any, str] | None = None,
     reference: Any = None,
+    also: Sequence[str] = tuple(METHODS),
     penalty: float | Callable[[float, int], float] = 0.01,
     max_markers: int | None = None,
     log: bool | str | Sequence[Any] = "auto",
@@ -178,6 +179,8 @@ def fit_panels(
     reference : name, optional
         The marker over which each panel's ``gain`` is taken. By default, each training fold takes
         its best one.
+    also : list of str
+        The methods of `combine` to fit beside the selection. Leaving them out saves time.
     log : bool, "auto" or list of names
         As for `combine`, but True leaves markers that are not always positive to ``"auto"``.
 
@@ -203,7 +206,7 @@ def fit_panels(
     if len(table) < 2:
         return Panels({}, (*notes, Note("no_panel")))
     if len(table) <= MOST_COMBINED:
-        fits |= METHODS
+        fits |= {require_choice("also", name, METHODS): METHODS[name] for name in as_list(also)}
     request = logarithms_asked(log, table)
     if log is True:
         request = np.fmin.reduce(table.numbers(), axis=1) > 0, True
