@@ -191,7 +191,7 @@ def read_curves(curves: np.ndarray, auto: bool, request: tuple, out: np.ndarray)
 
 def swap_space(size: int) -> tuple[np.ndarray, ...]:
     """Return scratch arrays: rows and cases that leave each tie, and two running totals."""
-    return np.empty((2, size, 2)), np.empty((2, size + 2))
+    return np.empty((2, size, 2), np.int32), np.empty((2, size + 2))
 
 
 @inner
@@ -227,7 +227,7 @@ def swapped_distances(
         for i in range(size):
             if i % 64 == 0:
                 word, state = next_word(state)
-            swapped = np.float64((word >> np.uint64(i % 64)) & np.uint64(1))
+            swapped = np.int32((word >> np.uint64(i % 64)) & np.uint64(1))
             for marker in range(2):
                 moved[marker, tie_of_row[marker, i], 0] += swapped
                 moved[marker, tie_of_row[marker, i], 1] += swapped * is_case[i]

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import special
 
 from rocnb.errors import refusal
+from rocnb.kernels.ranking import levels_of
 from rocnb.kernels.resampling import swap_space, swapped_distances
 from rocnb.kernels.runtime import in_slices
 from rocnb.notes import Note
@@ -278,15 +279,14 @@ def _by_permutation(shared: Sequence[Counts], seeds: np.ndarray) -> tuple[float,
     """Return Venkatraman and Begg's statistic, and its value in each permutation."""
     copies = shared[0].sample.weight.astype(int)
     is_case, size = np.repeat(shared[0].sample.is_case, copies), int(copies.sum())
-    tie_of_row, tie_of_slot = np.empty((2, 2, size), np.uint32)
-    whole = np.zeros((2, size, 2))
-    for marker, counts in enumerate(shared):
-        cases, controls = np.diff(counts.vertices.astype(np.int64))
-        whole[marker, : cases.size] = np.column_stack([cases + controls, cases])
-        tie_of_slot[marker] = np.repeat(np.arange(cases.size), cases + controls)
-        tie_of_row[marker] = np.repeat(counts.vertex_at(counts.scores) - 1, copies)
+    scores = np.array([c.scores if c.higher else -c.scores for c in shared], float)
+    tie_of_row = levels_of(np.repeat(scores, copies, axis=1))
+    tie_of_slot, whole = np.sort(tie_of_row), np.empty((2, size, 2), np.int32)
+    for marker, ties in enumerate(tie_of_row):
+        whole[marker, :, 0] = np.bincount(ties, minlength=size)
+        whole[marker, :, 1] = np.bincount(ties[is_case], minlength=size)
     # In an order of their own, so that the table's order cannot touch even the Monte Carlo error.
-    order = np.lexsort((is_case, tie_of_row[1], tie_of_row[0]))
+    order = np.argsort(2 * (tie_of_row[0].astype(np.int64) * size + tie_of_row[1]) + is_case)
     rows = np.ascontiguousarray(tie_of_row[:, order]), is_case[order]
     distances = np.empty(len(seeds))
 
