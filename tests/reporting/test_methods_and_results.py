@@ -76,3 +76,25 @@ def test_a_method_stands_with_its_result(table, options, main, further):
 def test_a_pre_specified_threshold_leads_the_results(table):
     manuscript, _ = word_texts(table, markers="a", higher="a", threshold="a=0.5")
     assert all(words in manuscript for words in ANALYSES["threshold"])
+
+
+def grey_zone_rules(table, adjust):
+    _, supplement = word_texts(table, markers="a", adjust=adjust)
+    cells = supplement.split("Rule out if")[1].splitlines()[1].split(" | ")
+    return cells[1], cells[4]
+
+
+@pytest.mark.parametrize("adjust", [["sex"], ["age", "sex"]])
+def test_a_rule_out_turns_its_sign_but_not_the_groups_in_its_threshold(table, adjust):
+    rule_out, rule_in = grey_zone_rules(table.assign(a=table["a"] + table["ill"]), adjust)
+    assert (rule_out[0], rule_in[0]) == ("<", "≥")
+    assert "sex = m" in rule_out and "sex = m" in rule_in
+
+
+def test_a_stratum_in_which_nobody_is_positive_is_always_ruled_out(table):
+    strong = table.assign(a=table["a"] + table["ill"], smoking="current")
+    tied_controls = strong.index[~strong["ill"].astype(bool)][:20]
+    strong.loc[tied_controls, ["a", "smoking"]] = [0.0, "never smoked"]
+    rule_out, rule_in = grey_zone_rules(strong, ["smoking"])
+    assert "always (smoking = never smoked)" in rule_out
+    assert "never (smoking = never smoked)" in rule_in
