@@ -98,3 +98,10 @@ def test_a_stratum_in_which_nobody_is_positive_is_always_ruled_out(table):
     rule_out, rule_in = grey_zone_rules(strong, ["smoking"])
     assert "always (smoking = never smoked)" in rule_out
     assert "never (smoking = never smoked)" in rule_in
+
+
+def test_a_rule_out_leaves_a_label_that_starts_with_never_as_it_is(table):
+    smoking = np.where(np.arange(len(table)) % 2, "current", "never (0 packs)")
+    strong = table.assign(a=table["a"] + table["ill"], smoking=smoking)
+    rule_out, _ = grey_zone_rules(strong, ["smoking"])
+    assert "smoking = never (0 packs)" in rule_out
